@@ -15,14 +15,14 @@ const module = "github.com/cadre/cadre"
 
 // layers are listed from the top. A package, with those under its folder, imports only from lower layers.
 var layers = []string{
-	"cmd", "internal/ui", ".", "internal/delegate", "internal/tree", "internal/agent", "internal/limit",
-	"internal/config", "internal/policy", "internal/spec", "internal/tools", "internal/models", "internal/journal",
+	"cmd", "internal/ui", ".", "internal/fleet", "internal/flow", "internal/delegate", "internal/tree", "internal/agent", "internal/limit",
+	"internal/config", "internal/policy", "internal/spec", "internal/tools", "internal/models", "internal/extern", "internal/journal",
 	"internal/worktree", "internal/workspace", "event", "tool", "llm", "internal/queue", "internal/corpus",
 }
 
 // only lists all that some layers may import, where that is less than what lies below.
 var only = map[string][]string{
-	"cmd":            {"internal/ui"},
+	"cmd":            {"internal/ui", "internal/fleet"},
 	"internal/ui":    {".", "event", "llm"},
 	"internal/agent": {"event", "tool", "llm"},
 }

@@ -134,6 +134,13 @@ type Spawn struct {
 	MaxCost     float64       `json:"max_cost,omitempty"`
 	Checkpoint  time.Duration `json:"checkpoint_ns,omitempty"`
 
+	Flow   *Flow           `json:"flow,omitempty"`   // it runs this, and has no model of its own
+	Schema json.RawMessage `json:"schema,omitempty"` // that its answer must match
+
+	Remote  string   `json:"remote,omitempty"` // the URL of the A2A agent that does its job
+	Runner  []string `json:"runner,omitempty"` // the command that reaches its files and processes
+	Plugins []Plugin `json:"plugins,omitempty"`
+
 	Owns      []string `json:"owns,omitempty"`
 	Exclusive string   `json:"exclusive,omitempty"`
 	Consented bool     `json:"consented,omitempty"` // to its searches and public fetches
@@ -142,6 +149,13 @@ type Spawn struct {
 	Base       *Base  `json:"base,omitempty"`        // it gets a worktree that starts here
 	Guest      string `json:"guest,omitempty"`       // it works in this sibling's worktree
 	TakesTurns bool   `json:"takes_turns,omitempty"` // with other writers, since there is no repository to isolate it in
+}
+
+// A Plugin is a WASI module that gives an agent tools.
+type Plugin struct {
+	Module string          `json:"module"` // an absolute path
+	Grants []string        `json:"grants,omitempty"`
+	Config json.RawMessage `json:"config,omitempty"`
 }
 
 // An Origin is the tool call that set an agent to work.
@@ -155,6 +169,8 @@ type Bill struct {
 	Model string     `json:"model"`
 	Usage *llm.Usage `json:"usage"`    // nil if the provider reported none
 	Cost  *float64   `json:"cost_usd"` // nil if unknown
+
+	Took time.Duration `json:"took_ns,omitempty"`
 }
 
 // An Amount is so much of a budget.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cadre/cadre/internal/extern/mcp"
 	"github.com/cadre/cadre/internal/models"
 	"github.com/cadre/cadre/internal/policy"
 	"github.com/cadre/cadre/llm"
@@ -52,6 +53,8 @@ type Settings struct {
 	Verify        string   `toml:"verify" json:"verify,omitempty" project:"any" group:"Isolation" placeholder:"CMD" help:"The command that checks children's work, and each merge."`
 	VerifyTimeout Duration `toml:"verify_timeout" json:"verify_timeout,omitempty" project:"narrow" group:"Isolation" placeholder:"5m" help:"How long that may take."`
 
+	Runner []string `toml:"runner" json:"runner,omitempty" project:"trusted" kong:"-"`
+
 	// Vetted lists the commands above that the user wrote or has trusted.
 	Vetted []string `toml:"-" json:"vetted,omitempty" sum:"" kong:"-"`
 
@@ -72,6 +75,7 @@ type Settings struct {
 	Tiers     Tiers                              `toml:"tiers" json:"tiers,omitzero" project:"trusted" kong:"-"`
 	Models    map[string]models.Settings         `toml:"models" json:"-" project:"trusted" kong:"-"`
 	Providers map[string]models.ProviderSettings `toml:"providers" json:"-" project:"never" kong:"-"`
+	MCP       map[string]mcp.Settings            `toml:"mcp" json:"-" project:"trusted" kong:"-"`
 	Agents    map[string]map[string]any          `toml:"agents" json:"-" project:"any" kong:"-"`
 }
 

@@ -2,6 +2,7 @@ package tree
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/agent"
@@ -52,11 +53,11 @@ func (n *Node) reserve(req *agent.Request) (*limit.Reservation, error) {
 }
 
 // bill records what an attempt used, and settles its reservation, if it has one.
-func (n *Node) bill(held *limit.Reservation, reply llm.Reply, err error) {
+func (n *Node) bill(held *limit.Reservation, took time.Duration, reply llm.Reply, err error) {
 	e := event.Event{Type: event.Billed}
 	var spent event.Amount
 	if reply.Message != nil || reply.Usage != nil {
-		e.Bill = &event.Bill{Model: n.model.Name, Usage: reply.Usage}
+		e.Bill = &event.Bill{Model: n.model.Name, Usage: reply.Usage, Took: took}
 		price := n.model.Facts().Price
 		if reply.Usage != nil {
 			spent.Tokens = reply.Usage.Total()

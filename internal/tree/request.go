@@ -118,7 +118,8 @@ func (r *request) stream() (reply llm.Reply, err error) {
 	if err != nil {
 		return reply, err
 	}
-	defer func() { r.bill(held, reply, err) }()
+	began := time.Now()
+	defer func() { r.bill(held, time.Since(began), reply, err) }()
 	if err := r.tree.sync(); err != nil {
 		return reply, err
 	}
