@@ -181,6 +181,23 @@ func TestTheHostsSocketsAreOutOfReach(t *testing.T) {
 	}, readonly, edit, landlock)
 }
 
+func TestASocketThatIsOfferedLateCanBeReached(t *testing.T) {
+	inModes(t, func(t *testing.T, m mode) {
+		s := newSite(t, m.jail, nil)
+		a := s.agent("project", m, rules{})
+		a.succeeds("true")
+		a.WithEnv(func() []string {
+			s.put(files{"state/sockets/.keep": ""})
+			t.Chdir(s.home + "/state/sockets") // a socket's path has 107 bytes
+			l, err := net.Listen("unix", "/proc/"+fmt.Sprint(os.Getpid())+"/cwd/s")
+			check(t, err)
+			t.Cleanup(func() { l.Close() })
+			return []string{"SOCKETS=" + s.home + "/state/sockets"}
+		})
+		a.succeeds(`cd $SOCKETS && perl -MSocket -e 'socket S, AF_UNIX, SOCK_STREAM, 0 and connect S, pack_sockaddr_un "s" or die $!'`)
+	}, readonly, edit)
+}
+
 func TestATreeSharesItsLoopbackAndTempFolder(t *testing.T) {
 	s := newSite(t, "bubblewrap", files{"other/f": ""})
 	a, sibling := s.agent("project", edit, rules{}), s.agent("other", readonly, rules{})

@@ -44,6 +44,9 @@ func (b *Box) planShell(args shellArgs) (tool.Action, error) {
 		c.Wait = time.Duration(cmp.Or(args.Timeout, defaultTimeout) * float64(time.Second))
 	}
 	run := func(ctx context.Context) (tool.Result, error) {
+		if b.env != nil {
+			c.Env = b.env()
+		}
 		o, err := b.shell.Run(ctx, c)
 		if err != nil {
 			return tool.Result{}, err

@@ -61,6 +61,7 @@ func newSite(t testing.TB, jail string, f files, more ...string) *site {
 	}
 	s.sandbox = workspace.NewSandbox(env, workspace.SandboxOptions{
 		Read: []string{"~/notes"}, Scratch: s.home + "/state/scratch", Hide: []string{s.home + "/state", s.home + "/notes/cadre"},
+		Sockets: []string{"~/state/sockets"},
 	})
 	t.Cleanup(s.sandbox.Close)
 	if !strings.HasPrefix(s.sandbox.String(), jail) {

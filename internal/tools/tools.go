@@ -55,7 +55,8 @@ type Box struct {
 	ws       *workspace.Workspace
 	scratch  string
 	shell    *workspace.Shell
-	writable bool // its sandbox lets it write, so it may also ask to leave
+	writable bool            // its sandbox lets it write, so it may also ask to leave
+	env      func() []string // may be nil
 
 	mu   sync.Mutex
 	seen map[string]workspace.Version // by resolved path
@@ -73,6 +74,13 @@ type Limits = workspace.Limits
 func (b *Box) Confine(l Limits) *Box {
 	b.ws, b.writable = b.ws.Limited(l), l.Writable
 	b.shell = b.ws.Shell(b.scratch)
+	return b
+}
+
+// WithEnv has each command of the shell tool get the variables that more returns
+// when it is about to run, and returns b. It must come before any use of b's tools.
+func (b *Box) WithEnv(more func() []string) *Box {
+	b.env = more
 	return b
 }
 

@@ -119,7 +119,7 @@ func denySockets(v *view) {
 			continue
 		}
 		seen[name] = true
-		if path := v.find("/" + name); path != "" && v.at(path) >= readable {
+		if path := v.find("/" + name); path != "" && v.at(path) >= readable && !slices.Contains(v.sockets, filepath.Dir(path)) {
 			if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
 				v.paths[path] = denied
 			}

@@ -63,7 +63,7 @@ func (w *Workspace) program(c Command) (program, error) {
 		return program{}, err
 	}
 	mark := "CADRE_COMMAND=" + rand.Text()
-	env := slices.Concat(w.env, strings.Fields(unattended), []string{mark})
+	env := slices.Concat(w.env, c.Env, strings.Fields(unattended), []string{mark})
 	p := program{Args: []string{shell, "-c", c.Script}, Env: env, Dir: w.root, Mark: mark}
 	switch box := w.limits.Sandbox; {
 	case c.Confined && (box == nil || !box.Serves(w.limits.Writable)):

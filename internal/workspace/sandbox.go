@@ -16,6 +16,7 @@ type SandboxOptions struct {
 	Read    []string // readable although in a hidden folder; ~ is the home folder
 	Scratch string   // the session's long outputs, which are readable
 	Hide    []string // cadre's state and settings, hidden apart from Scratch
+	Sockets []string // folders, existing or not, whose Unix sockets can be connected to; not under Landlock
 }
 
 // A Sandbox confines the commands of one tree of agents, in any number of

@@ -33,6 +33,9 @@ func (seatbelt) close()               {}
 
 func (seatbelt) confine(p program, v *view) (program, error) {
 	sockets := fmt.Sprintf("(allow system-socket (socket-domain AF_UNIX))\n(allow network-bind network-inbound network-outbound (subpath %s))\n", quoteScheme(v.temp))
+	for _, dir := range v.sockets {
+		sockets += fmt.Sprintf("(allow network-outbound (subpath %s))\n", quoteScheme(dir))
+	}
 	return underProfile(p.withOwnCaches(v), seatbeltBase+fileRules(v)+seatbeltDevices+sockets), nil
 }
 

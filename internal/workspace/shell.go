@@ -43,6 +43,7 @@ func (w *Workspace) Shell(scratch string) *Shell { return &Shell{ws: w, scratch:
 // A Command is a script for bash, or for sh where there is no bash.
 type Command struct {
 	Script     string
+	Env        []string      // added to the workspace's
 	Wait       time.Duration // how long Run waits for it to end
 	Background bool          // after Wait it is left running, not killed
 	Confined   bool          // it runs in the sandbox, or not at all

@@ -24,6 +24,7 @@ const (
 type view struct {
 	ws          *Workspace
 	temp, cache string
+	sockets     []string // folders whose sockets are open to it
 
 	paths   map[string]access // resolved; the innermost one around a path decides
 	aliases map[string]string // other names for some of those, which led there by symlinks
@@ -50,6 +51,12 @@ func (s *Sandbox) view(w *Workspace) *view {
 	v.set(readable, s.options.Scratch)
 	v.set(readable, w.limits.Fence...)
 	v.admit(s.options.Read)
+	for _, dir := range s.options.Sockets {
+		if path := v.find(dir); path != "" {
+			v.set(readable, dir)
+			v.sockets = append(v.sockets, path)
+		}
+	}
 	v.paths[v.temp], v.paths[v.cache] = writable, writable
 	for _, path := range w.expand(credentials) {
 		if path = v.find(path); path != "" && v.at(path) >= readable && !v.lists(path) {
