@@ -30,27 +30,49 @@ func Core() []string {
 }
 
 // Expand turns names of tools and groups, in any letter case, into tools: each
-// once, in the order of [Core]. The result is never nil.
+// once, in the order of [Core], and then those of MCP servers. The result is never nil.
 func Expand(names ...string) ([]string, error) {
-	var chosen []string
+	var core, served []string
 	for _, name := range names {
-		tools := named(strings.ToLower(strings.TrimSpace(name)))
-		if tools == nil {
+		if tools := named(strings.ToLower(strings.TrimSpace(name))); tools != nil {
+			core = append(core, tools...)
+		} else if t, ok := parseMCP(strings.TrimSpace(name)); ok {
+			served = append(served, t)
+		} else {
 			return nil, fmt.Errorf("unknown tool or group %q (use %s)", name, vocabulary())
 		}
-		chosen = append(chosen, tools...)
 	}
-	return Keep(Core(), chosen), nil
+	slices.Sort(served)
+	return append(Keep(Core(), core), slices.Compact(served)...), nil
 }
 
-// Keep returns the tools that are also in allowed. The result is never nil.
+// Keep returns the tools that are also in allowed. Of an MCP server, that may
+// be only some tools. The result is never nil.
 func Keep(tools, allowed []string) []string {
-	return slices.DeleteFunc(append([]string{}, tools...), func(t string) bool { return !slices.Contains(allowed, t) })
+	kept := []string{}
+	for _, t := range tools {
+		if Has(allowed, t) {
+			kept = append(kept, t)
+			continue
+		}
+		for _, part := range allowed {
+			if covers(t, part) {
+				kept = append(kept, part)
+			}
+		}
+	}
+	return kept
 }
 
-// Drop returns the tools that are not in removed. The result is never nil.
+// Drop returns the tools that are not in removed. An MCP server stays if only
+// some of its tools are. The result is never nil.
 func Drop(tools, removed []string) []string {
-	return slices.DeleteFunc(append([]string{}, tools...), func(t string) bool { return slices.Contains(removed, t) })
+	return slices.DeleteFunc(append([]string{}, tools...), func(t string) bool { return Has(removed, t) })
+}
+
+// Has reports whether tools hold all that name stands for.
+func Has(tools []string, name string) bool {
+	return slices.ContainsFunc(tools, func(t string) bool { return t == name || covers(t, name) })
 }
 
 func named(name string) []string {
@@ -70,5 +92,5 @@ func vocabulary() string {
 	for _, g := range groups {
 		names = append(names, g.name)
 	}
-	return strings.Join(append(names, Drop(Core(), names)...), ", ")
+	return strings.Join(append(names, Drop(Core(), names)...), ", ") + ", mcp, mcp:SERVER, mcp:SERVER/TOOL"
 }

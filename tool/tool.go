@@ -47,11 +47,12 @@ type Action struct {
 // An Effect is one thing that an action would do.
 type Effect struct {
 	Kind   Kind
-	Target string // an absolute path with symlinks resolved, a command, a URL, a query or an agent's name
+	Target string // an absolute path with symlinks resolved, a command, a URL, a query, an agent's name or SERVER/TOOL
 
-	Content  string // with Write: the text that the call brings
+	Content  string // with Write and MCP: the text that the call brings
 	Confined bool   // with Execute: the command will run in the sandbox
 	Near     bool   // with Fetch: the address is on this machine or a private network
+	ReadOnly bool   // with MCP: the server says that the tool changes nothing
 
 	// Preview, if set, gives the person who is asked more to go by, such as a
 	// diff. An error means that the action would fail, so nobody need be asked.
@@ -69,6 +70,7 @@ const (
 	Fetch    Kind = "fetch"
 	Search   Kind = "search"
 	Delegate Kind = "task"
+	MCP      Kind = "mcp"
 )
 
 // A Result is what came of an action.

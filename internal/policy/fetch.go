@@ -95,19 +95,11 @@ func (g *Gate) fetch(r Rights, e tool.Effect) Decision {
 		return forbidden(rule, "this address")
 	}
 	if !e.Near {
-		return g.online(r, tool.Fetch, covers)
+		return g.beyond(r, tool.Fetch, covers, usesNetwork)
 	}
 	if g.rules.allows(tool.Fetch, func(rule Rule) bool { return rule.address.host == a.host && covers(rule) }) {
 		return Decision{Verdict: Allow}
 	}
 	return Decision{Deny, fmt.Sprintf("%s is on this machine or a private network, which takes the allow rule %q in the person's settings. "+
 		"Go on without it, and name that rule in your answer", a.host, a.rule(true))}
-}
-
-// online judges a use of the network that no rule denies.
-func (g *Gate) online(r Rights, kind tool.Kind, matches func(Rule) bool) Decision {
-	if r.Outside || r.Mode == tool.Auto || g.rules.allows(kind, matches) {
-		return Decision{Verdict: Allow}
-	}
-	return Decision{Ask, "uses the network"}
 }

@@ -115,7 +115,7 @@ func (g *Gate) Judge(r Rights, e tool.Effect) Decision {
 		return g.execute(r, e)
 	case tool.Fetch:
 		return g.fetch(r, e)
-	case tool.Search, tool.Delegate:
+	case tool.Search, tool.Delegate, tool.MCP:
 		return g.named(r, e)
 	}
 	return Decision{Deny, fmt.Sprintf("no mode permits an effect of kind %q; use another tool", e.Kind)}
@@ -123,6 +123,7 @@ func (g *Gate) Judge(r Rights, e tool.Effect) Decision {
 
 const (
 	outside         = "outside the workspace"
+	usesNetwork     = "uses the network"
 	changesSettings = "changes git's internals, a hook or agents' settings"
 )
 
@@ -164,16 +165,31 @@ func (g *Gate) write(r Rights, path string) Decision {
 	return Decision{Ask, "changes a file"}
 }
 
-// named judges a search by its query, and a delegation by its agent.
+// named judges a search by its query, a delegation by its agent, and an MCP call by its server and tool.
 func (g *Gate) named(r Rights, e tool.Effect) Decision {
 	matches := func(rule Rule) bool { return rule.matchesName(e.Target) }
 	if rule, ok := first(g.rules.Deny, e.Kind, matches); ok {
-		return forbidden(rule, "this "+string(e.Kind))
+		return forbidden(rule, "this "+string(e.Kind)+" call")
 	}
-	if e.Kind == tool.Search {
-		return g.online(r, e.Kind, matches)
+	switch {
+	case e.Kind == tool.Delegate:
+		return Decision{Verdict: Allow}
+	case e.Kind == tool.Search:
+		return g.beyond(r, e.Kind, matches, usesNetwork)
+	case e.ReadOnly:
+		return g.beyond(r, e.Kind, matches, "reads through an MCP server")
+	case r.readOnly():
+		return Decision{Deny, "this agent is readonly, and that tool may change things; describe the change in your answer instead"}
 	}
-	return Decision{Verdict: Allow}
+	return g.beyond(r, e.Kind, matches, "may change things through an MCP server")
+}
+
+// beyond judges a reach past the workspace that no rule denies.
+func (g *Gate) beyond(r Rights, kind tool.Kind, matches func(Rule) bool, reason string) Decision {
+	if r.Outside || r.Mode == tool.Auto || g.rules.allows(kind, matches) {
+		return Decision{Verdict: Allow}
+	}
+	return Decision{Ask, reason}
 }
 
 func (g *Gate) inside(path string) bool { return workspace.Within(g.ws.Root(), path) }

@@ -83,8 +83,8 @@ func (h Hook) checkMatch() error {
 		if name == "" || strings.ContainsAny(name, `^$()[]{}\+?, `) || strings.Contains(name, ".*") {
 			return fmt.Errorf(`the hook's match %q is not names joined by |; write it like "write|edit", with * as the only wildcard`, h.Match)
 		}
-		if h.Event.ofTool() && !slices.ContainsFunc(tool.Core(), Hook{Event: h.Event, Match: name}.matches) {
-			return fmt.Errorf("the hook matches %q, and no tool has that name (use %s)", name, strings.Join(tool.Core(), ", "))
+		if h.Event.ofTool() && !strings.HasPrefix(name, tool.MCPPrefix) && !slices.ContainsFunc(tool.Core(), Hook{Event: h.Event, Match: name}.matches) {
+			return fmt.Errorf("the hook matches %q, and no tool has that name (use %s, or %sSERVER__TOOL)", name, strings.Join(tool.Core(), ", "), tool.MCPPrefix)
 		}
 	}
 	return nil
@@ -108,7 +108,8 @@ func (h Hook) matches(name string) bool {
 			tools, _ := tool.Expand(glob)
 			return slices.Contains(tools, name)
 		}
-		return match(wildcards(glob), name)
+		wholeServer := strings.HasPrefix(glob, tool.MCPPrefix) && strings.Count(glob, "__") == 1
+		return match(wildcards(glob), name) || wholeServer && match(wildcards(glob+"__*"), name)
 	})
 }
 

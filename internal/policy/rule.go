@@ -40,7 +40,7 @@ func parseRule(text string) (r Rule, err error) {
 	case strings.ContainsFunc(text, func(c rune) bool { return unicode.IsControl(c) && c != '\t' }):
 		return r, errors.New("it has a line break or a control character; write one rule to a string")
 	case r.kind == "":
-		return r, errors.New(`it does not start with a tool (use read, write, shell, fetch, search or task, as in "shell:go test *")`)
+		return r, errors.New(`it does not start with a tool (use read, write, shell, fetch, search, task or mcp, as in "shell:go test *")`)
 	case isList(text):
 		return r, errors.New("it looks like several rules; give each its own string, or its own flag")
 	case !scoped:
@@ -57,8 +57,22 @@ func parseRule(text string) (r Rule, err error) {
 		r.address, err = addressPattern(r.text)
 	case tool.Search, tool.Delegate:
 		r.pattern = wildcards(strings.ToLower(r.text))
+	case tool.MCP:
+		r.pattern, err = serverPattern(r.text)
 	}
 	return r, err
+}
+
+// serverPattern reads SERVER/TOOL, or SERVER for all its tools.
+func serverPattern(text string) (string, error) {
+	server, name, one := strings.Cut(strings.ToLower(text), "/")
+	if !one {
+		name = "*"
+	}
+	if server == "" || name == "" || strings.ContainsAny(server, ": ") || strings.Contains(server, "__") {
+		return "", errors.New("it names no server or tool; write it like mcp:db, mcp:db/query or mcp:db/get_*")
+	}
+	return wildcards(server + "/" + name), nil
 }
 
 func kindOf(name string) tool.Kind {
@@ -67,7 +81,7 @@ func kindOf(name string) tool.Kind {
 		return tool.Read
 	case "edit":
 		return tool.Write
-	case tool.Read, tool.Write, tool.Execute, tool.Fetch, tool.Search, tool.Delegate:
+	case tool.Read, tool.Write, tool.Execute, tool.Fetch, tool.Search, tool.Delegate, tool.MCP:
 		return kind
 	}
 	return ""
@@ -90,7 +104,7 @@ func (r *Rule) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-// matchesName is for the rules on a query or an agent's name.
+// matchesName is for the rules on a query, an agent's name or an MCP server's tool.
 func (r Rule) matchesName(name string) bool {
 	return r.text == "" || match(r.pattern, strings.ToLower(strings.TrimSpace(name)))
 }

@@ -65,6 +65,7 @@ func TestParseRule(t *testing.T) {
 	for text, want := range map[string]string{
 		" READ : **/.env ": "read:**/.env", "Grep:src": "read:src", "glob": "read", "Edit:*.md": "write:*.md",
 		"shell:npm run test:*": "shell:npm run test:*", "fetch:[::1]:80": "fetch:[::1]:80", "search": "search", "task:coder": "task:coder",
+		"MCP": "mcp", "Mcp:db/query": "mcp:db/query",
 	} {
 		var r policy.Rule
 		if err := r.UnmarshalText([]byte(text)); err != nil || r.String() != want {
@@ -75,11 +76,28 @@ func TestParseRule(t *testing.T) {
 		"": "use read, write", "Bash(go test:*)": "use read, write", "read:": "add a pattern", "read:[a": "close each",
 		"read:$HOME/x": "start with ~/", "read:~ann/x": "start with ~/", "write:*/../x": "name the folder", "read:a\nb": "one rule",
 		"shell:curl * | sh": "each side", "shell:echo 'a": "close its quotes", "shell:echo $X": "put *", "shell:A=1 go": "program's name",
+		"mcp:/x": "like mcp:db", "mcp:db/": "like mcp:db", "mcp:db__query": "like mcp:db", "mcp__db__query": "use read, write",
 		"fetch:ftp://x": "like example.com", "fetch:a b": "like example.com", "fetch:x.org/?q": "before the ?",
 		"read:" + strings.Repeat("{a,b}", 9): "split it", "task:" + strings.Repeat("a", 5000): "shorten",
 	} {
 		if _, err := policy.ParseRule(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want an error with %q", text, err, want)
+		}
+	}
+}
+
+func TestMCPRules(t *testing.T) {
+	changes := func(name string) tool.Effect { return tool.Effect{Kind: tool.MCP, Target: name} }
+	reads := func(name string) tool.Effect { return tool.Effect{Kind: tool.MCP, Target: name, ReadOnly: true} }
+	f := newFixture(t).with(t, "+mcp:db", "+mcp:web/get_*", "-mcp:DB/drop", "-mcp:*/purge")
+	f.expectAll(t, changes, ruled, "db/insert", "db/a/b", "web/get_page")
+	f.expectAll(t, reads, harmless, "db/query", "Web/GET_page")
+	f.expectAll(t, changes, unconfined, "db2/insert", "web/post", "other/db")
+	f.expectAll(t, reads, readsOut, "web/list")
+	f.expectAll(t, reads, never, "db/Drop", "web/purge")
+	for name, want := range map[string]string{"web/post": "[mcp:web/post]", "web/*": "[]", "db/drop": "[]"} {
+		if got := fmt.Sprint(f.Suggest(changes(name))); got != want {
+			t.Errorf("for %s the offer is %s, want %s", name, got, want)
 		}
 	}
 }

@@ -58,6 +58,10 @@ func (g *Gate) lacking(e tool.Effect) string {
 		}
 	case tool.Search:
 		return string(e.Kind)
+	case tool.MCP:
+		if !strings.Contains(e.Target, "*") {
+			return "mcp:" + e.Target
+		}
 	case tool.Execute:
 		return g.lackingCommand(e.Target)
 	}
