@@ -45,8 +45,11 @@ func (p *Project) Agents() Roster {
 		info := AgentInfo{
 			Name: a.Name, Description: a.Description, Kind: string(a.Kind), Source: a.Source,
 			Model: orNil(a.Model), Role: orNil(a.Role), Mode: orNil(string(a.Mode)),
-			Tools: tool.Drop(a.Tools, p.settings.Disable), Plugins: append([]string{}, a.Plugins...),
+			Tools: tool.Drop(a.Tools, p.settings.Disable), Plugins: []string{},
 			Exposed: a.Exposed, Callers: a.Callers, Notes: append([]string{}, a.Notes...),
+		}
+		for _, plugin := range a.Plugins {
+			info.Plugins = append(info.Plugins, plugin.Module)
 		}
 		if missing := tool.Drop(info.Tools, tool.Core()); len(missing) > 0 {
 			info.Notes = append(info.Notes, "this cadre has no "+strings.Join(missing, ", "))

@@ -45,7 +45,7 @@ func load(opts Options, saved Settings) (_ *Project, err error) {
 		return nil, err
 	}
 	p.settings = s
-	p.library = spec.NewLibrary(spec.Sources{Project: source, Home: p.dirs.Home, ConfigHome: p.dirs.Config, Inline: s.Inline})
+	p.library = spec.NewLibrary(spec.Sources{Project: source, Home: p.dirs.Home, ConfigHome: p.dirs.Config, Inline: s.Inline, Trusted: func(string) bool { return opts.Trust }})
 	p.models = models.New(models.Config{
 		Getenv:        opts.getenv,
 		Providers:     s.Providers,

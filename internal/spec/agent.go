@@ -1,18 +1,20 @@
-// Package spec reads agent definitions: cadre's own files, other tools' files,
-// tables in the settings and the built-ins. Each becomes an [Agent] that has no
-// right which its definition withholds.
+// Package spec reads definitions of agents, chains and teams: cadre's own files,
+// other tools' files, tables in the settings and the built-ins. An [Agent] has no
+// right which its definition withholds. It also checks answers against a [Schema].
 //
 // A [Library] is safe for concurrent use. A [Roster] and its agents never
 // change, and callers must not change them.
 package spec
 
 import (
+	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/llm"
 	"github.com/cadre/cadre/tool"
 )
@@ -45,7 +47,7 @@ type Agent struct {
 
 	Mode     tool.Mode
 	Role     string
-	Tools    []string // names from tool.Core, then mcp:server[/tool]; never nil
+	Tools    []string // names from tool.Core, then custom tools and mcp:server[/tool]; never nil
 	Inherits bool     // the file lists no tools, so Tools is what it left of the core set
 
 	DelegatesTo []string // names or globs; nil is anyone and empty is nobody
@@ -59,9 +61,16 @@ type Agent struct {
 	MaxCost    float64
 	Checkpoint time.Duration
 
-	Plugins []string
-	Needs   []string // features that it must not run without: schema, plugins, remote, best_of, runner
-	Notes   []string // for a person: what was ignored, dropped or narrowed
+	Schema  json.RawMessage // that its answer must match
+	BestOf  *BestOf
+	Remote  string   // the URL of the A2A agent that does its job
+	Runner  []string // the command that reaches its files and processes
+	Plugins []event.Plugin
+	Team    string // the one that it leads
+
+	Held  error    // why it cannot be called, although it loads
+	Needs []string // features that it must not run without: schema, plugins, remote, best_of, runner
+	Notes []string // for a person: what was ignored, dropped or narrowed
 }
 
 // MayCall reports whether a's DelegatesTo admits the agent with that name.

@@ -50,13 +50,6 @@ var dialects = []dialect{
 // own is cadre's dialect, the one in which every mistake is an error.
 var own = &dialects[0]
 
-func (d *dialect) defaultTools() []string {
-	if d.defaults == nil {
-		return tool.Core()
-	}
-	return expand(d.defaults...)
-}
-
 // expand is for names that this package spells itself.
 func expand(names ...string) []string {
 	tools, _ := tool.Expand(names...)
@@ -80,11 +73,25 @@ func (d *dialect) stem(file string) string {
 	return stem
 }
 
+// chainStem is like stem for a folder of chains.
+func (d *dialect) chainStem(file string) string {
+	if stem := len(file) - len(".chain.md"); stem > 0 && strings.EqualFold(file[stem:], ".chain.md") {
+		return file[:stem]
+	} else if d == own && strings.EqualFold(filepath.Ext(file), ".md") {
+		return d.stem(file)
+	}
+	return ""
+}
+
+// formFolders names each form's folder. Those of chains and teams are beside that of agents.
+var formFolders = []string{agentForm: "agents", chainForm: "chains", teamForm: "teams"}
+
 // A folder is a place to look for one dialect's files.
 type folder struct {
 	path    string
 	dialect *dialect
 	kind    Kind
+	form    form
 }
 
 // folders lists the places to look, in the order of precedence.
@@ -95,7 +102,11 @@ func (s Sources) folders() []folder {
 			return
 		}
 		for _, path := range paths {
-			all = append(all, folder{filepath.Join(base, path), d, kind})
+			path = filepath.Join(base, path)
+			all = append(all, folder{path, d, kind, agentForm})
+			if beside, ok := strings.CutSuffix(path, formFolders[agentForm]); ok {
+				all = append(all, folder{beside + formFolders[chainForm], d, kind, chainForm}, folder{beside + formFolders[teamForm], d, kind, teamForm})
+			}
 		}
 	}
 	if s.ConfigHome == "" && s.Home != "" {
@@ -118,10 +129,10 @@ func (s Sources) folders() []folder {
 	return all
 }
 
-// Folders returns the folders of a project that hold agent files.
+// Folders returns the folders of a project that hold agents, chains and teams.
 func Folders() (folders []string) {
-	for _, d := range dialects {
-		folders = append(folders, d.folders...)
+	for _, f := range (Sources{Project: "."}).folders() {
+		folders = append(folders, filepath.ToSlash(f.path))
 	}
 	return folders
 }

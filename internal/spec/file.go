@@ -17,7 +17,7 @@ import (
 // this soon after a change can change again and keep its time.
 const clockTick = 2 * time.Second
 
-// A file is one that may define an agent, as one scan found it.
+// A file is one that may hold a definition, as one scan found it.
 type file struct {
 	origin
 	path string // with links resolved
@@ -26,11 +26,14 @@ type file struct {
 	info    fs.FileInfo
 	settled bool // any later change shows in info
 	sum     uint64
-	entry   *entry // nil if it is no agent
+	entry   *entry // nil if it holds none
 }
 
 // load sets the entry, to that of the last scan if the file has not changed.
 func (f *file) load(last *file, buffer *bytes.Buffer) {
+	if last != nil && last.entry.stale() {
+		last = nil
+	}
 	if f.err == nil {
 		f.info, f.err = os.Stat(f.path)
 	}
@@ -39,8 +42,8 @@ func (f *file) load(last *file, buffer *bytes.Buffer) {
 		return
 	}
 	if f.err == nil {
-		f.settled = time.Since(f.info.ModTime()).Abs() > clockTick
-		f.err = f.read(buffer)
+		f.settled = isSettled(f.info)
+		f.err = f.read(buffer, maxFile)
 	}
 	if f.err != nil {
 		f.fail(last)
@@ -56,11 +59,13 @@ func (f *file) load(last *file, buffer *bytes.Buffer) {
 
 var seed = sync.OnceValue(maphash.MakeSeed)
 
+func isSettled(info fs.FileInfo) bool { return time.Since(info.ModTime()).Abs() > clockTick }
+
 func sameFile(a, b fs.FileInfo) bool {
 	return os.SameFile(a, b) && a.Size() == b.Size() && a.Mode() == b.Mode() && a.ModTime().Equal(b.ModTime())
 }
 
-func (f *file) read(buffer *bytes.Buffer) error {
+func (f *file) read(buffer *bytes.Buffer, limit int) error {
 	if !f.info.Mode().IsRegular() {
 		return errors.New("it is not a regular file; remove it")
 	}
@@ -71,20 +76,17 @@ func (f *file) read(buffer *bytes.Buffer) error {
 	}
 	defer r.Close()
 	buffer.Reset()
-	if _, err := buffer.ReadFrom(io.LimitReader(r, maxFile+1)); err != nil {
+	if _, err := buffer.ReadFrom(io.LimitReader(r, int64(limit)+1)); err != nil {
 		return err
 	}
-	if buffer.Len() > maxFile {
-		return fmt.Errorf("it is larger than %d MB; shorten it", maxFile>>20)
+	if buffer.Len() > limit {
+		return fmt.Errorf("it is larger than %d MB; shorten it", limit>>20)
 	}
 	return nil
 }
 
 func (f *file) fail(last *file) {
-	if cause, ok := errors.AsType[*fs.PathError](f.err); ok {
-		f.err = cause.Err
-	}
-	f.settled = false
+	f.err, f.settled = withoutPath(f.err), false
 	if last != nil && last.err != nil && last.err.Error() == f.err.Error() {
 		f.entry = last.entry
 	} else {

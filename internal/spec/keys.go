@@ -2,7 +2,6 @@ package spec
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/cadre/cadre/llm"
@@ -83,18 +82,18 @@ func restriction(key string) keyReader {
 		return (*draft).readIsolate
 	case "exclusive":
 		return (*draft).readExclusive
-	case "schema", "remote", "runner":
-		return needs(key)
-	case "outputschema":
-		return needs("schema")
-	case "agentcardurl", "agentcardjson", "machine":
-		return needs("remote")
-	case "launcher":
-		return needs("runner")
+	case "schema", "outputschema":
+		return feature((*draft).readSchema)
 	case "bestof":
-		return needs("best_of")
+		return feature((*draft).readBestOf)
+	case "remote", "agentcardurl":
+		return feature((*draft).readRemote)
+	case "runner":
+		return feature((*draft).readRunner)
 	case "plugins":
-		return (*draft).readPlugins
+		return feature((*draft).readPlugins)
+	case "agentcardjson", "machine", "launcher":
+		return feature(noCounterpart)
 	case "policy":
 		return func(_ *draft, n *node) *Error {
 			return errorAt(n.line, "cadre cannot apply a policy; say what the agent may do with tools and mode")
@@ -228,15 +227,6 @@ func (n *node) asks() bool {
 	return len(n.items) > 0 || n.text != "" && n.word() != "none" && !n.is(false)
 }
 
-func needs(feature string) keyReader {
-	return func(d *draft, n *node) *Error {
-		if n.asks() && !slices.Contains(d.Needs, feature) {
-			d.Needs = append(d.Needs, feature)
-		}
-		return nil
-	}
-}
-
 func (d *draft) readIsolate(n *node) *Error {
 	d.Isolate = d.Isolate || n.asks()
 	return nil
@@ -250,20 +240,4 @@ func (d *draft) readExclusive(n *node) *Error {
 		d.Exclusive = n.word()
 	}
 	return nil
-}
-
-func (d *draft) readPlugins(n *node) *Error {
-	named := *n
-	named.items = slices.Clone(n.items)
-	for i, item := range n.items {
-		if item.shape == table {
-			named.items[i] = item.get("module")
-		}
-	}
-	names, err := named.names()
-	if err != nil {
-		return err
-	}
-	d.Plugins = append(d.Plugins, texts(names)...)
-	return needs("plugins")(d, n)
 }

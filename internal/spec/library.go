@@ -3,13 +3,15 @@ package spec
 import (
 	"bytes"
 	"embed"
+	"io/fs"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 )
 
-//go:embed builtin/*.md
+//go:embed builtin
 var builtins embed.FS
 
 // Sources says where agents are defined. An empty folder is left out.
@@ -18,6 +20,14 @@ type Sources struct {
 	Home       string
 	ConfigHome string // $XDG_CONFIG_HOME; if empty, .config in Home
 	Inline     []Inline
+	Custom     []string // the names of the Go caller's own tools
+
+	// Trusted reports whether the user has trusted the project's [Claim] with that digest.
+	Trusted func(digest string) bool
+
+	// These are set if Project is a partial copy of the project.
+	Checkout string            // where commands run
+	Fetch    func(path string) // brings in a file that a definition names
 }
 
 // An Inline is an [agents.NAME] table of a settings file.
@@ -29,13 +39,14 @@ type Inline struct {
 	Fields  map[string]any // the keys of a frontmatter, and prompt or preamble
 }
 
-// A Library keeps track of the agent files on disk.
+// A Library keeps track of the definitions on disk.
 type Library struct {
-	project string
+	sources *Sources
 	folders []folder
-	fixed   []*entry // from the settings, then built in
+	builtin []*entry
 
 	mu      sync.Mutex
+	inline  []*entry // for each of sources.Inline
 	files   map[origin]*file
 	entries []*entry
 	roster  *Roster
@@ -43,20 +54,28 @@ type Library struct {
 
 // NewLibrary returns a library that has not yet looked at the disk.
 func NewLibrary(s Sources) *Library {
-	l := &Library{project: s.Project, folders: s.folders()}
+	tables := s.Inline
+	s.Inline = nil
 	for _, project := range []bool{true, false} {
-		for _, in := range s.Inline {
+		for _, in := range tables {
 			if in.Project == project {
-				l.fixed = append(l.fixed, in.entry())
+				s.Inline = append(s.Inline, in)
 			}
 		}
 	}
-	names, _ := builtins.ReadDir("builtin") // what is embedded can be read
-	for _, name := range names {
-		text, _ := builtins.ReadFile("builtin/" + name.Name())
-		o := origin{source: "built-in", stem: own.stem(name.Name()), kind: System, dialect: own}
-		l.fixed = append(l.fixed, o.parse(text))
-	}
+	l := &Library{sources: &s, folders: s.folders(), inline: make([]*entry, len(tables))}
+	_ = fs.WalkDir(builtins, "builtin", func(path string, _ fs.DirEntry, _ error) error { // what is embedded can be read
+		o := origin{source: "built-in", embedded: path, kind: System, dialect: own, from: &s}
+		rel := strings.TrimPrefix(path, "builtin/")
+		if first, rest, ok := strings.Cut(rel, "/"); ok {
+			o.form, rel = form(slices.Index(formFolders, first)), rest
+		}
+		if o.classify(rel); o.stem != "" {
+			text, _ := builtins.ReadFile(path)
+			l.builtin = append(l.builtin, o.parse(text))
+		}
+		return nil
+	})
 	return l
 }
 
@@ -67,19 +86,24 @@ func (l *Library) Roster() *Roster {
 	defer l.mu.Unlock()
 	var files []*file
 	for _, f := range l.folders {
-		files = append(files, f.scan(l.project)...)
+		files = append(files, f.scan(l.sources)...)
 	}
 	l.load(files)
 
 	l.files = make(map[origin]*file, len(files))
-	entries := make([]*entry, 0, len(files)+len(l.fixed))
+	entries := make([]*entry, 0, len(files)+len(l.inline)+len(l.builtin))
 	for _, f := range files {
 		l.files[f.origin] = f
 		if f.entry != nil {
 			entries = append(entries, f.entry)
 		}
 	}
-	entries = append(entries, l.fixed...)
+	for i, e := range l.inline {
+		if e == nil || e.stale() {
+			l.inline[i] = l.sources.Inline[i].entry(l.sources)
+		}
+	}
+	entries = append(append(entries, l.inline...), l.builtin...)
 	if !slices.Equal(entries, l.entries) {
 		l.entries, l.roster = entries, newRoster(entries)
 	}

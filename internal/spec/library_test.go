@@ -119,7 +119,7 @@ func TestFind(t *testing.T) {
 	}
 	r := load(t, project)
 	equal(t, find(t, r, "Twin").Name, "Twin")
-	failsWith(t, r, "twin", `could be "Twin" or "TWIN"`)
+	failsWith(t, r, "twin", `could be "TWIN" or "Twin"`)
 	failsWith(t, r, "worker", "Worker.md:1")
 	failsWith(t, r, "renamed", "copy.md:2")
 	failsWith(t, r, "scuot", `did you mean "scout"?`)

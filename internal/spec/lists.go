@@ -53,11 +53,14 @@ func (d *draft) allow(n *node) *Error {
 	for _, entry := range entries {
 		name, scope := cutScope(entry.text)
 		tools, known := d.dialect.toolsNamed(name)
+		if slices.Contains(d.site.from.Custom, name) {
+			tools, known = []string{name}, true
+		}
 		delegates := slices.Contains(tools, "task")
 		switch word := fold(name); {
 		case word == "none":
 		case len(entries) == 1 && (word == "all" || word == "inherit") || entry.text == "*":
-			tools = d.dialect.defaultTools()
+			tools = d.defaultTools()
 		case !known && !d.Foreign:
 			return unknownTool(entry)
 		case len(tools) == 0:
@@ -128,6 +131,9 @@ func (d *draft) deniedBy(n *node) ([]string, *Error) {
 	for _, entry := range byWords(entries) {
 		name, scope := cutScope(entry.text)
 		tools, known := d.dialect.toolsDenied(name)
+		if slices.Contains(d.site.from.Custom, name) {
+			tools, known = append(tools, name), true
+		}
 		switch {
 		case name == "-" || fold(name) == "none":
 		case !known && (!d.Foreign || isGarbled(name)), strings.Count(entry.text, "(") != strings.Count(entry.text, ")"):

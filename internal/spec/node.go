@@ -28,6 +28,7 @@ type node struct {
 	line  int
 	shape shape
 	text  string  // of a scalar, or the source of a broken value
+	typed bool    // the scalar is written as a number or a boolean
 	items []*node // of a list or a table
 	err   *Error  // why a broken value could not be parsed
 }
@@ -169,8 +170,10 @@ func decoded(key string, value any, line int) *node {
 		for _, item := range v {
 			n.items = append(n.items, decoded("", item, line))
 		}
+	case string:
+		n.shape, n.text = scalar, v
 	default:
-		n.shape, n.text = scalar, fmt.Sprint(v)
+		n.shape, n.text, n.typed = scalar, fmt.Sprint(v), true
 	}
 	return n
 }

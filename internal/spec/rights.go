@@ -37,29 +37,40 @@ func (d *draft) withhold(tools []string, why string) {
 	}
 }
 
+// defaultTools returns the tools of a file that lists none.
+func (d *draft) defaultTools() []string {
+	if d.dialect.defaults == nil {
+		return append(tool.Core(), d.site.from.Custom...)
+	}
+	return expand(d.dialect.defaults...)
+}
+
 // resolve settles the agent's tools and mode.
 func (d *draft) resolve() {
 	d.Tools = d.listed
 	if d.listed == nil {
-		d.Tools = d.dialect.defaultTools()
+		d.Tools = d.defaultTools()
 		d.Inherits = len(d.Tools) > 0
 	}
 	if d.nested {
 		d.Tools = append(d.Tools, delegating...)
 	}
-	d.Tools = append(tool.Keep(tool.Core(), d.Tools), d.mcpTools()...)
+	d.Tools = append(tool.Keep(tool.Core(), d.Tools), d.otherTools()...)
 	gone := slices.Concat(d.removed, d.denied)
 	slices.Sort(gone)
 	for _, name := range slices.Compact(gone) {
 		d.Tools = slices.DeleteFunc(d.Tools, func(t string) bool { return overlap(t, name) })
+	}
+	if slices.Contains(gone, allMCP) || d.Role != "" && d.listed == nil { // a pattern may match them, and a role has only core tools
+		d.Tools = tool.Drop(d.Tools, d.site.from.Custom)
 	}
 	d.resolveDelegation()
 	d.resolveMode()
 	d.noteAll("dropped tools with no counterpart", d.dropped)
 }
 
-// mcpTools returns the MCP tools among Tools, each once.
-func (d *draft) mcpTools() []string {
+// otherTools returns the MCP and custom tools among Tools, each once.
+func (d *draft) otherTools() []string {
 	var tools []string
 	for _, name := range tool.Drop(d.Tools, tool.Core()) {
 		server, _, _ := strings.Cut(name, "/")

@@ -140,7 +140,7 @@ func TestRights(t *testing.T) {
 			{"", leaf},
 			{"tools: ['*']\ntimeout_mins: 5", leaf + " 0/5m0s"},
 			{"tools: [list_directory, replace, mcp_db_run_query, 'mcp_web_*', 'mcp_*']", "glob edit mcp:db/run_query mcp:web"},
-			{"kind: remote\nagent_card_url: https://a.example\ntools: []", "needs=remote"},
+			{"kind: remote\nagent_card_url: https://a.example\ntools: []", "needs=agent_card_url"},
 		},
 		".pi": {
 			{"", look + " write edit shell ask"},

@@ -19,9 +19,11 @@ var (
 	errTooMany = errors.New("it holds too many files; move out those that are not agents")
 )
 
-// A walk lists the agent files in and under one folder.
+// A walk lists the definitions in and under one folder.
 type walk struct {
 	folder
+	from    *Sources
+	top     string          // the folder, as errors call it
 	within  string          // the real folder that links must not leave, if any
 	visited map[string]bool // real folders
 	entries int
@@ -29,20 +31,19 @@ type walk struct {
 }
 
 // scan returns the folder's files, with those of a folder before its subfolders'.
-func (f folder) scan(project string) []*file {
+func (f folder) scan(from *Sources) []*file {
 	if _, err := os.Lstat(f.path); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil
 	}
-	w := &walk{folder: f, visited: map[string]bool{}}
-	shown := f.path
+	w := &walk{folder: f, from: from, top: f.path, visited: map[string]bool{}}
 	if f.kind == Extension {
-		w.within, _ = realPath(project) // if this fails, so does following a path in it
-		shown, _ = filepath.Rel(project, f.path)
+		w.within, _ = realPath(from.Project) // if this fails, so does following a path in it
+		w.top, _ = filepath.Rel(from.Project, f.path)
 	}
 	if target, err := w.follow(f.path); err != nil {
-		w.add(f.path, shown, "", err)
+		w.add(f.path, w.originOf(w.top), err)
 	} else {
-		w.enter(target, shown)
+		w.enter(target, w.top)
 	}
 	return w.files
 }
@@ -74,7 +75,7 @@ func (w *walk) enter(dir, shown string) {
 		err = errTooMany
 	}
 	if err != nil {
-		w.add(dir, shown, "", err)
+		w.add(dir, w.originOf(shown), err)
 		return
 	}
 	var subfolders [][2]string
@@ -90,11 +91,11 @@ func (w *walk) enter(dir, shown string) {
 			isDir = statErr == nil && info.IsDir()
 			path, err = w.follow(path)
 		}
-		switch stem := w.dialect.stem(name); {
+		switch o := w.originOf(source); {
 		case isDir && err == nil:
 			subfolders = append(subfolders, [2]string{path, source})
-		case isDir || stem != "":
-			w.add(path, source, stem, err)
+		case isDir || o.stem != "":
+			w.add(path, o, err)
 		}
 	}
 	for _, sub := range subfolders {
@@ -102,6 +103,31 @@ func (w *walk) enter(dir, shown string) {
 	}
 }
 
-func (w *walk) add(path, source, stem string, err error) {
-	w.files = append(w.files, &file{origin: origin{source, stem, w.kind, w.dialect}, path: path, err: err})
+func (w *walk) originOf(source string) origin {
+	o := origin{source: source, kind: w.kind, dialect: w.dialect, form: w.form, from: w.from}
+	o.classify(filepath.ToSlash(strings.TrimPrefix(source[len(w.top):], string(filepath.Separator))))
+	if o.within != "" {
+		o.within = filepath.Join(w.top, o.within)
+	}
+	return o
+}
+
+func (w *walk) add(path string, o origin, err error) {
+	w.files = append(w.files, &file{origin: o, path: path, err: err})
+}
+
+// classify works out what the file at rel, in a folder of o's form, defines. It
+// leaves the stem empty if that is nothing.
+func (o *origin) classify(rel string) {
+	name := rel[strings.LastIndex(rel, "/")+1:]
+	switch id, inside, _ := strings.Cut(rel, "/"); {
+	case o.form == agentForm:
+		o.stem = o.dialect.stem(name)
+	case o.form == chainForm:
+		o.stem = o.dialect.chainStem(name)
+	case strings.EqualFold(inside, "team.json"):
+		o.stem, o.within = id, id
+	case strings.EqualFold(inside, "agents") || strings.HasPrefix(strings.ToLower(inside), "agents/"):
+		o.form, o.stem, o.within = agentForm, o.dialect.stem(name), id
+	}
 }

@@ -101,9 +101,6 @@ solvers = ["a", "b"]
 max_agent_turns = 1_000
 max_duration = "1h30m"
 cap_usd = 2.0
-
-[[plugins]]
-module = "benford"
 `
 
 func TestMarkdownForm(t *testing.T) {
@@ -127,7 +124,7 @@ func TestTOMLForm(t *testing.T) {
 		Model: "lab/big", ModelLine: 3, Role: "coder",
 		Tools: []string{"read", "glob", "grep", "write", "edit"}, Inherits: true, DelegatesTo: []string{},
 		MaxTurns: 1000, MaxCost: 2, Checkpoint: 90 * time.Minute,
-		Plugins: []string{"benford"}, Needs: []string{"best_of", "plugins"},
+		BestOf: &spec.BestOf{N: 2, Solvers: []string{"a", "b"}}, Needs: []string{"best_of"},
 	})
 }
 

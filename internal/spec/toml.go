@@ -122,7 +122,7 @@ func (r *tomlReader) fill(n *node, value *unstable.Node, depth int) (err *Error)
 			}
 		}
 	default:
-		n.shape, n.text = scalar, string(value.Data)
+		n.shape, n.text, n.typed = scalar, string(value.Data), value.Kind != unstable.String
 	}
 	return err
 }

@@ -88,6 +88,8 @@ func (r *yamlReader) convert(from ast.Node, depth int) (n *node, err *Error) {
 		n.items, err = r.table(from, depth+1)
 	case *ast.MappingValueNode:
 		return r.convert(ast.Mapping(from.GetToken(), false, from), depth)
+	case *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode:
+		n.shape, n.text, n.typed = scalar, from.GetToken().Value, true
 	default:
 		n.shape, n.text = scalar, from.GetToken().Value
 	}
