@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
+	"sync"
 
 	"github.com/cadre/cadre/internal/config"
 	"github.com/cadre/cadre/internal/models"
@@ -45,7 +47,7 @@ func load(opts Options, saved Settings) (_ *Project, err error) {
 		return nil, err
 	}
 	p.settings = s
-	p.library = spec.NewLibrary(spec.Sources{Project: source, Home: p.dirs.Home, ConfigHome: p.dirs.Config, Inline: s.Inline, Trusted: func(string) bool { return opts.Trust }})
+	p.library = spec.NewLibrary(p.sources(source))
 	p.models = models.New(models.Config{
 		Getenv:        opts.getenv,
 		Providers:     s.Providers,
@@ -58,6 +60,26 @@ func load(opts Options, saved Settings) (_ *Project, err error) {
 		Silence:       s.StreamTimeout.Value(),
 	})
 	return p, nil
+}
+
+// sources says where definitions are, with the project's in dir.
+func (p *Project) sources(dir string) spec.Sources {
+	s := spec.Sources{Project: dir, Home: p.dirs.Home, ConfigHome: p.dirs.Config, Inline: p.settings.Inline, Trusted: p.settings.Trusted}
+	for _, t := range p.opts.Tools {
+		s.Custom = append(s.Custom, t.Name)
+	}
+	if p.export != nil {
+		var taking sync.Mutex
+		s.Checkout, s.Fetch = p.dirs.Project, func(path string) {
+			taking.Lock()
+			defer taking.Unlock()
+			if _, err := os.Stat(path); err != nil {
+				rel, _ := filepath.Rel(p.export.root, path) // both are absolute
+				_ = p.take([]string{rel})                   // the definition's error says that the file is missing
+			}
+		}
+	}
+	return s
 }
 
 // Close lets go of connections and temporary files.
@@ -73,12 +95,25 @@ func (p *Project) Close() {
 // Warnings says what the project's settings file asked for and did not get.
 func (p *Project) Warnings() []string { return p.settings.Held }
 
-// Trust lets the settings file of the project around opts.Dir, for as long as it
-// stays as it is, choose models, run hooks and widen rights. It returns the file's text.
-func Trust(opts Options) (string, error) {
-	_, dirs, err := opts.locate()
+// Trusted is what [Trust] has trusted.
+type Trusted struct {
+	Settings string  `json:"settings"` // the text of the project's settings file
+	Files    []Claim `json:"files"`
+}
+
+// A Claim is what an agent or a team of the project asks for that takes trust.
+type Claim = spec.Claim
+
+// Trust lets the project around opts.Dir choose models, widen rights, run its hooks,
+// servers, runners, plugins and verification, and call its remote agents. Each
+// file keeps that trust for as long as it, and the programs that it names, stay as they are.
+func Trust(opts Options) (Trusted, error) {
+	p, err := Load(opts)
 	if err != nil {
-		return "", err
+		return Trusted{}, err
 	}
-	return dirs.Trust()
+	defer p.Close()
+	claims := append([]Claim{}, p.library.Roster().Claims()...)
+	text, err := p.settings.Trust(claims)
+	return Trusted{text, claims}, err
 }

@@ -32,6 +32,8 @@ type Loaded struct {
 	EndpointCap int           // a project's bound on every endpoint's limit, or 0
 	Inline      []spec.Inline // the [agents.*] tables
 	Held        []string      // what the project's file asked for and did not get, and why
+
+	trust *trust
 }
 
 // Load combines, each over the last: the defaults, the user's file, the
@@ -49,7 +51,8 @@ func Load(src Sources) (*Loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	distrust := src.distrust(project)
+	l.trust = src.trust(project)
+	distrust := l.trust.doubt()
 	if distrust == "" {
 		project.Settings = project.vetted()
 	}
@@ -102,6 +105,9 @@ func (s *Settings) overlay(layer Settings) {
 	}
 	layer.Disable = expand(append(tool.Drop(off, expand(layer.Enable)), layer.Disable...))
 	layer.Enable, layer.Only, layer.Agents = nil, nil, nil
+	for name := range layer.MCP {
+		delete(s.MCP, name) // or one layer's headers would go to another's address
+	}
 	merge(reflect.ValueOf(s).Elem(), reflect.ValueOf(layer))
 }
 

@@ -1,12 +1,9 @@
 package config
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"os"
-	"path/filepath"
 	"reflect"
-	"strings"
 
 	"github.com/cadre/cadre/internal/policy"
 	"github.com/cadre/cadre/tool"
@@ -66,45 +63,6 @@ func widens(value, old any) bool {
 	return !*value.(*bool) && *old.(*bool) // a safeguard that is on
 }
 
-// Trust lets the project's settings file, and the scripts that its hooks name,
-// as they are now, choose models, run hooks and widen rights. It returns the file's text.
-func (d Dirs) Trust() (string, error) {
-	project, err := readProject(d.Project)
-	if err != nil {
-		return "", err
-	}
-	if project.text == "" {
-		return "", fmt.Errorf("%s has no %s, so there is nothing to trust", d.Project, projectFile)
-	}
-	if err := os.MkdirAll(filepath.Dir(d.trustFile()), 0o700); err != nil {
-		return "", err
-	}
-	return project.text, os.WriteFile(d.trustFile(), []byte(d.fingerprint(project)), 0o600)
-}
-
-// distrust returns why the project's file is not trusted, or "" if it is.
-func (src Sources) distrust(project *file) string {
-	if src.Trust || project.text == "" {
-		return ""
-	}
-	switch trusted, err := os.ReadFile(src.trustFile()); {
-	case err != nil:
-		return "it waits for `cadre trust` or --trust"
-	case string(trusted) != src.fingerprint(project):
-		return "this file, or a script of its hooks, has changed since you trusted it; review that, then run `cadre trust`"
-	}
-	return ""
-}
-
-func (d Dirs) fingerprint(project *file) string {
-	parts := []string{digest(project.text)}
-	for _, path := range HookFiles(project.Hooks, d.Project) {
-		script, _ := os.ReadFile(path) // one that cannot be read differs from when it could
-		parts = append(parts, digest(path), digest(string(script)))
-	}
-	return strings.Join(parts, "\n")
-}
-
 // HookFiles returns the files under dir that hooks name.
 func HookFiles(hooks []policy.Hook, dir string) (paths []string) {
 	for _, hook := range hooks {
@@ -112,7 +70,3 @@ func HookFiles(hooks []policy.Hook, dir string) (paths []string) {
 	}
 	return paths
 }
-
-func (d Dirs) trustFile() string { return filepath.Join(d.State, "trust", digest(d.Project)) }
-
-func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }

@@ -94,6 +94,7 @@ type Error struct {
 	File    string `json:"file"` // a project's file is relative to the project's folder
 	Line    int    `json:"line"`
 	Message string `json:"message"`
+	Of      string `json:"-"` // "chain" or "team" if the file is part of one
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Message) }

@@ -1,12 +1,14 @@
 package spec
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -100,12 +102,29 @@ func (d *draft) readRunner(n *node) *Error {
 	}
 	d.Runner = texts(n.items)
 	d.ask(n.line, fmt.Sprintf("runner: %q", d.Runner))
-	if script := Script(d.Runner, cmp.Or(d.site.from.Checkout, d.site.from.Project)); script != "" && d.Kind == Extension {
-		content, _ := os.ReadFile(script) // one that cannot be read differs from when it could
-		d.site.stamp(script)
-		d.bound = append(d.bound, content)
+	if d.Kind == Extension {
+		d.bindScript(n.line)
 	}
 	return nil
+}
+
+// bindScript ties trust in a runner to the project's script that it starts.
+func (d *draft) bindScript(line int) {
+	from := d.site.from
+	checkout := cmp.Or(from.Checkout, from.Project)
+	script := Script(d.Runner, checkout)
+	if script == "" {
+		return
+	}
+	d.site.stamp(script)
+	content, _ := os.ReadFile(script) // one that cannot be read differs from when it could
+	if d.bound = append(d.bound, content); from.Checkout == "" {
+		return
+	}
+	rel, _ := filepath.Rel(checkout, script) // it is under it
+	if copied, _ := d.site.read(filepath.Join(from.Project, rel), maxModule); !bytes.Equal(content, copied) {
+		d.hold(errorAt(line, "the runner starts %s, which differs from the one in --config-from's ref; review it, or restore it from there", rel))
+	}
 }
 
 func (d *draft) readPlugins(n *node) *Error {
@@ -147,7 +166,13 @@ func (d *draft) readPlugin(n *node) *Error {
 	d.Plugins = append(d.Plugins, plugin)
 	shown := near(d.Source, module)
 	d.ask(n.line, fmt.Sprintf("plugin: %s, with grants %q", shown, plugin.Grants))
-	content, err := d.site.read(module, maxModule)
+	var content []byte
+	var err error
+	if d.Kind == Extension {
+		content, err = d.site.read(module, maxModule)
+	} else {
+		_, err = d.site.find(plugin.Module) // no trust is bound to it, so no start need read it
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		d.hold(errorAt(n.line, "the plugin module %s is missing; build it, or correct its path", shown))
 	} else if err != nil {

@@ -158,13 +158,21 @@ func (o origin) define(doc *node, body string, complete func(*draft)) (e *entry)
 }
 
 func (o origin) refuse(doc *node, err *Error) *entry {
-	err.File = o.source
+	o.place(err)
 	declared := strings.TrimSpace(cmp.Or(doc.get("name").text, doc.get("agent").get("name").text))
 	e := &entry{name: o.stem, alias: declared, kind: o.kind, form: o.form, within: o.within, err: err}
 	if o.dialect != own && declared != "" {
 		e.name, e.alias = e.alias, e.name
 	}
 	return e
+}
+
+func (o origin) place(err *Error) {
+	if err.File = o.source; o.form == chainForm {
+		err.Of = "chain"
+	} else if o.form == teamForm || o.within != "" {
+		err.Of = "team"
+	}
 }
 
 func (d *draft) identify(stem string, top int) *Error {

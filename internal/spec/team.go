@@ -127,7 +127,7 @@ func (t *teamFile) cast(own, outer *index) ([]*Agent, *Error) {
 		return cast, nil
 	}
 	err := errorAt(t.line, "%s; add what is missing, or correct the names", strings.Join(faults, "; "))
-	err.File = t.Source
+	err.File, err.Of = t.Source, "team"
 	return cast, err
 }
 

@@ -33,7 +33,7 @@ func (o origin) parseTeam(text string) *entry {
 	}
 	e := &entry{name: o.stem, kind: o.kind, form: teamForm, within: o.within, team: t, stamps: s.stamps, err: err}
 	if err != nil {
-		err.File = o.source
+		o.place(err)
 		return e
 	}
 	if t.Vetted = o.kind != Extension; t.Verification != "" {

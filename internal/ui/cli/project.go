@@ -47,41 +47,64 @@ func (c *agentsCmd) Run(f *flags) error {
 }
 
 func printRoster(roster cadre.Roster) error {
-	var b strings.Builder
+	var l listing
+	var behind []string
 	for _, a := range roster.Agents {
-		facts := []string{"tools: " + strings.Join(a.Tools, ", ")}
-		if len(a.Tools) == 0 {
-			facts[0] = "no tools"
-		}
-		for name, value := range map[string]*string{"model": a.Model, "mode": a.Mode, "role": a.Role} {
-			if value != nil {
-				facts = append(facts, name+": "+*value)
-			}
-		}
-		if a.Callers != nil {
-			facts = append(facts, "callers: ["+strings.Join(a.Callers, ", ")+"]")
-		}
-		if !a.Exposed {
-			facts = append(facts, "not exposed")
-		}
-		slices.Sort(facts[1:])
-		fmt.Fprintf(&b, "%s (%s)\n", screen.Line(a.Name), screen.Line(a.Source))
-		for _, line := range []string{fmt.Sprintf("%.200s", a.Description), strings.Join(facts, " · ")} {
-			if line != "" {
-				fmt.Fprintf(&b, "  %s\n", screen.Line(line))
-			}
-		}
-		for _, note := range a.Notes {
-			fmt.Fprintf(&b, "  note: %s\n", screen.Line(note))
+		if a.Kind == "system" && !a.Exposed {
+			behind = append(behind, a.Name)
+		} else {
+			l.add(a.Name, a.Source, a.Description, factsOf(a), a.Notes)
 		}
 	}
-	if len(roster.Errors) > 0 {
-		b.WriteString("\nNot loaded:\n")
+	fmt.Fprintf(&l, "\nBuilt in and not exposed: %s\n", strings.Join(behind, ", "))
+	return l.print(roster.Errors)
+}
+
+func factsOf(a cadre.AgentInfo) []string {
+	facts := []string{"tools: " + strings.Join(a.Tools, ", ")}
+	if len(a.Tools) == 0 {
+		facts[0] = "no tools"
 	}
-	for _, err := range roster.Errors {
-		fmt.Fprintf(&b, "  %s\n", screen.Line(err.Error()))
+	for name, value := range map[string]*string{"model": a.Model, "mode": a.Mode, "role": a.Role, "remote": a.Remote, "leads": a.Team} {
+		if value != nil {
+			facts = append(facts, name+": "+*value)
+		}
 	}
-	_, err := fmt.Print(b.String())
+	for name, values := range map[string][]string{"callers": a.Callers, "plugins": a.Plugins, "runner": a.Runner} {
+		if len(values) > 0 || name == "callers" && values != nil {
+			facts = append(facts, name+": ["+strings.Join(values, ", ")+"]")
+		}
+	}
+	if !a.Exposed {
+		facts = append(facts, "not exposed")
+	}
+	slices.Sort(facts[1:])
+	return facts
+}
+
+// A listing is definitions as a person reads them.
+type listing struct{ strings.Builder }
+
+func (l *listing) add(name, source, description string, facts, notes []string) {
+	fmt.Fprintf(l, "%s (%s)\n", screen.Line(name), screen.Line(source))
+	for _, line := range []string{fmt.Sprintf("%.200s", description), strings.Join(facts, " · ")} {
+		if line != "" {
+			fmt.Fprintf(l, "  %s\n", screen.Line(line))
+		}
+	}
+	for _, note := range notes {
+		fmt.Fprintf(l, "  note: %s\n", screen.Line(note))
+	}
+}
+
+func (l *listing) print(errs []*cadre.FileError) error {
+	if len(errs) > 0 {
+		l.WriteString("\nNot loaded:\n")
+	}
+	for _, err := range errs {
+		fmt.Fprintf(l, "  %s\n", screen.Line(err.Error()))
+	}
+	_, err := fmt.Print(l.String())
 	return err
 }
 
@@ -146,14 +169,24 @@ func (doctorCmd) Run(ctx context.Context, f *flags) error {
 type trustCmd struct{}
 
 func (trustCmd) Run(f *flags) error {
-	settings, err := cadre.Trust(f.options())
+	trusted, err := cadre.Trust(f.options())
 	if err != nil {
 		return err
 	}
 	if f.Format != text {
-		return printJSON(map[string]any{"ok": true, "settings": settings})
+		return printJSON(map[string]any{"ok": true, "settings": trusted.Settings, "files": trusted.Files})
 	}
-	_, err = fmt.Printf("These project settings are trusted until they change:\n\n%s\n", screen.Clean(strings.TrimSpace(settings)))
+	var b strings.Builder
+	if trusted.Settings != "" {
+		fmt.Fprintf(&b, "These project settings are trusted until they change:\n\n%s\n\n", screen.Clean(strings.TrimSpace(trusted.Settings)))
+	}
+	for _, file := range trusted.Files {
+		fmt.Fprintf(&b, "%s is trusted with this until it changes:\n", screen.Line(file.Source))
+		for _, ask := range file.Asks {
+			fmt.Fprintf(&b, "  %s\n", screen.Line(ask))
+		}
+	}
+	_, err = fmt.Println(strings.TrimSpace(b.String()))
 	return err
 }
 
