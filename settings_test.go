@@ -28,6 +28,8 @@ func TestBadSettingsNameTheirPlace(t *testing.T) {
 		"\n[providers.lab]\nprotocol = 'gemini'":        ":2: providers.lab.base_url must be an http",
 		"[providers.lab]\nprotocol = 'smtp'":            `:2: providers.lab.protocol: unknown protocol "smtp"`,
 		"[providers.openai]\napi_key_env = 'sk-secret'": ":2: providers.openai.api_key_env must be the name of a variable",
+		"\nrunner = 'ssh host'":                         ":2: runner must be a list of strings",
+		"\nrunner = ['']":                               ":2: runner must start with a program",
 		"model = 'a/b'\nmodel = 'a/c'":                  ":2: ",
 		"[tiers]\nmax_cost = 5":                         ":2: max_cost is not a key of [tiers]; move it above",
 		"mode = “edit”":                                 "straight quotes",

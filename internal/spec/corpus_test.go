@@ -120,3 +120,36 @@ func checkLimits(t *testing.T, a *spec.Agent, text string) {
 		t.Error("has no limit on turns")
 	}
 }
+
+func TestCorpusChainsAndTeams(t *testing.T) {
+	dir := corpus.Dir(t, "agents")
+	project := files{}
+	for pattern, folder := range map[string]string{"chatty/*/*.toml": ".chatty/agents/", "chatty/*/teams/*/team.json": ".chatty/teams/", "pi/*/*.chain.md": ".pi/chains/"} {
+		paths, _ := filepath.Glob(filepath.Join(dir, pattern))
+		for _, path := range paths {
+			name := filepath.Base(path)
+			if name == "team.json" {
+				name = filepath.Base(filepath.Dir(path)) + "/" + name
+			}
+			project[folder+name] = read(t, path)
+		}
+	}
+	r := load(t, project)
+	for name, lacks := range map[string]string{
+		"4r-review":  "review-readability, review-reliability, review-resilience, review-risk",
+		"sdd-plan":   "Interactive mode guard, sdd-design, sdd-init, sdd-proposal, sdd-spec, sdd-tasks",
+		"sdd-verify": "sdd-apply, sdd-archive, sdd-init, sdd-sync, sdd-verify",
+	} {
+		c, err := r.Chain(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, strings.Join(r.Lacks(c.Steps), ", "), lacks)
+		equal(t, strings.Contains(c.Steps[1].Task, "outputMode"), false)
+	}
+	equal(t, team(t, r, "fix-and-verify").Agents, []string{"fix-coder", "code-reviewer"})
+	has(t, find(t, r, "benford-analyst").Held, "benford is missing")
+	equal(t, len(r.Errors()), 1)
+	has(t, r.Errors(), "lacks the agents panel-lead, panel-analyst-1, panel-analyst-2, panel-analyst-3, panel-adjudicator, panel-writer;",
+		"lacks the schemas schemas/analyst.json, schemas/adjudicator.json;")
+}

@@ -3,11 +3,11 @@ package spec
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,6 +17,8 @@ import (
 
 // MaxAttempts is the largest N of a best of N.
 const MaxAttempts = 16
+
+const maxPlugins = 32
 
 // BestOf says that an agent's job is tried N times, and one result is kept.
 type BestOf struct {
@@ -117,8 +119,9 @@ func (d *draft) bindScript(line int) {
 		return
 	}
 	d.site.stamp(script)
-	content, _ := os.ReadFile(script) // one that cannot be read differs from when it could
-	if d.bound = append(d.bound, content); from.Checkout == "" {
+	there := site{origin: origin{kind: Extension, from: &Sources{Project: checkout}}}
+	content, _ := there.read(script, maxModule) // one that cannot be read differs from when it could
+	if d.bind(content); from.Checkout == "" {
 		return
 	}
 	rel, _ := filepath.Rel(checkout, script) // it is under it
@@ -129,8 +132,14 @@ func (d *draft) bindScript(line int) {
 
 func (d *draft) readPlugins(n *node) *Error {
 	items := n.items
-	if n.shape != list {
+	switch n.shape {
+	case table:
 		items = []*node{n}
+	case scalar:
+		items, _ = n.names() // which fails only for a table or a list
+	}
+	if len(d.Plugins)+len(items) > maxPlugins {
+		return errorAt(n.line, "more than %d plugins; share them out among several agents", maxPlugins)
 	}
 	for _, item := range items {
 		if item.shape == scalar {
@@ -178,13 +187,19 @@ func (d *draft) readPlugin(n *node) *Error {
 	} else if err != nil {
 		d.hold(errorAt(n.line, "the plugin module %s cannot be read: %v", shown, err))
 	}
-	d.bound = append(d.bound, content)
+	d.bind(content)
 	return nil
 }
 
 // ask records something that a project's agent has only with the user's trust.
 func (d *draft) ask(line int, what string) {
 	d.asks, d.askLine = append(d.asks, what), cmp.Or(d.askLine, line)
+}
+
+// bind makes trust in the agent last only as long as a program's content.
+func (d *draft) bind(content []byte) {
+	sum := sha256.Sum256(content)
+	d.bound = append(d.bound, sum[:])
 }
 
 // vet holds an agent that asks for more than the user has trusted.
@@ -195,7 +210,7 @@ func (d *draft) vet(doc *node) *Claim {
 	claim, granted := d.site.claim(d.asks, append(d.bound, doc.appendJSON(nil), []byte(d.Prompt)))
 	if !granted {
 		what, _, _ := strings.Cut(d.asks[0], ":")
-		d.hold(errorAt(d.askLine, "%s has a %s, which waits for `cadre trust` or --trust; review it as it is now, then run that", d.Name, what))
+		d.hold(errorAt(d.askLine, "%s sets %s, which waits for `cadre trust` or --trust; review the file as it is now", d.Name, what))
 	}
 	return claim
 }

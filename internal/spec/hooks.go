@@ -39,13 +39,13 @@ func (d *draft) readHooks(n *node) *Error {
 func (d *draft) guardedBy(matcher *node) ([]string, *Error) {
 	text := strings.TrimSpace(matcher.text)
 	if text == "" || text == "*" || text == ".*" {
-		tools, _ := d.dialect.toolsDenied("*")
+		tools, _ := d.toolsDenied("*")
 		return tools, nil
 	}
 	var tools []string
 	for _, part := range split(text, "|,") {
 		name, _ := cutScope(part)
-		named, _ := d.dialect.toolsDenied(name)
+		named, _ := d.toolsDenied(name)
 		tools = append(tools, named...)
 	}
 	if !strings.ContainsAny(text, `.*+?^$([\`) {

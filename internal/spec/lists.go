@@ -52,10 +52,7 @@ func (d *draft) allow(n *node) *Error {
 	targets, scoped := []string{}, false
 	for _, entry := range entries {
 		name, scope := cutScope(entry.text)
-		tools, known := d.dialect.toolsNamed(name)
-		if slices.Contains(d.site.from.Custom, name) {
-			tools, known = []string{name}, true
-		}
+		tools, known := d.toolsNamed(name)
 		delegates := slices.Contains(tools, "task")
 		switch word := fold(name); {
 		case word == "none":
@@ -130,10 +127,7 @@ func (d *draft) deniedBy(n *node) ([]string, *Error) {
 	var all []string
 	for _, entry := range byWords(entries) {
 		name, scope := cutScope(entry.text)
-		tools, known := d.dialect.toolsDenied(name)
-		if slices.Contains(d.site.from.Custom, name) {
-			tools, known = append(tools, name), true
-		}
+		tools, known := d.toolsDenied(name)
 		switch {
 		case name == "-" || fold(name) == "none":
 		case !known && (!d.Foreign || isGarbled(name)), strings.Count(entry.text, "(") != strings.Count(entry.text, ")"):

@@ -68,7 +68,7 @@ type draft struct {
 
 	asks    []string // what takes trust
 	askLine int
-	bound   [][]byte // the programs that trust is bound to
+	bound   [][]byte // digests of the programs that trust is bound to
 }
 
 // parse reads a file. It returns nil for one that is no agent.

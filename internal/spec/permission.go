@@ -54,7 +54,7 @@ func (d *draft) readToolTable(n *node) *Error {
 	for _, item := range n.items {
 		key := fold(item.key)
 		_, err := item.verdict()
-		_, isTool := d.dialect.toolsDenied(item.key)
+		_, isTool := d.toolsDenied(item.key)
 		switch {
 		case slices.Contains([]string{"profile", "role", "disable", "skills"}, key):
 			settings = append(settings, item)
@@ -144,7 +144,7 @@ func (d *draft) applyRules(key string, rules []*node) *Error {
 // verdictOf also takes note of whom a rule lets the agent delegate to.
 func (d *draft) verdictOf(rule *node) (v verdict, whole bool, err *Error) {
 	v, whole, err = rule.strictest()
-	if tools, _ := d.dialect.toolsNamed(rule.key); err != nil || !slices.Contains(tools, "task") {
+	if tools, _ := d.toolsNamed(rule.key); err != nil || !slices.Contains(tools, "task") {
 		return v, whole, err
 	}
 	if rule.shape != table {
@@ -177,7 +177,7 @@ func (d *draft) verdictOf(rule *node) (v verdict, whole bool, err *Error) {
 // opencode has one permission for all ways of changing a file.
 func (d *draft) reach(rule *node, v verdict, isPermission bool) (named, reached []string, err *Error) {
 	name, scope := cutScope(rule.key)
-	named, known := d.dialect.toolsDenied(name)
+	named, known := d.toolsDenied(name)
 	switch {
 	case fold(name) == outside:
 		named = []string{outside}
@@ -186,7 +186,7 @@ func (d *draft) reach(rule *node, v verdict, isPermission bool) (named, reached 
 	case v == allow && scope != "":
 		return nil, nil, nil
 	case v == allow:
-		if named, _ = d.dialect.toolsNamed(name); len(tool.Keep(named, tool.Core())) == 0 && name != "*" {
+		if named, _ = d.toolsNamed(name); len(tool.Keep(named, tool.Core())) == 0 && name != "*" {
 			d.dropped = append(d.dropped, name)
 		}
 	case !known && !d.Foreign:
@@ -228,7 +228,7 @@ func (d *draft) readFeatures(n *node) *Error {
 	}
 	for _, item := range switches {
 		if item.is(false) || item.word() == "disabled" {
-			tools, _ := d.dialect.toolsNamed(item.key)
+			tools, _ := d.toolsNamed(item.key)
 			if slices.Contains(tools, "search") {
 				tools = expand("fetch")
 			}

@@ -152,11 +152,13 @@ func (s *site) claim(asks []string, contents [][]byte) (*Claim, bool) {
 // Script returns the program or script under dir that a command starts: the
 // first of its words that is a file there. It returns "" if none is.
 func Script(command []string, dir string) string {
+	root, _ := realPath(dir) // if this fails, so does following a path in it
 	for _, path := range command {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(dir, path)
 		}
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && workspace.Within(dir, path) {
+		target, _ := realPath(path)
+		if info, err := os.Stat(target); err == nil && info.Mode().IsRegular() && workspace.Within(dir, path) && workspace.Within(root, target) {
 			return path
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
-// maxSteps bounds the subschemas that apply to one value, which references can multiply.
+// maxSteps bounds the subschemas, and also those that apply to one value, which references can multiply.
 const maxSteps = 10_000
 
 // A subschema is one part of a schema. The validator neither finds all of a
@@ -66,6 +66,9 @@ func outline(doc *node) (*subschema, *Error) {
 func (o *outliner) add(n *node, addresses []*url.URL) (*subschema, *Error) {
 	if n.shape != table && (!n.typed || !n.is(true) && !n.is(false)) {
 		return nil, errorAt(n.line, `expected a schema, such as {"type": "object"}, not %s`, oneLine(string(n.appendJSON(nil)), 60))
+	}
+	if len(o.all) == maxSteps {
+		return nil, errorAt(n.line, "more than %d subschemas; simplify it", maxSteps)
 	}
 	s := &subschema{node: n, inner: map[string][]*subschema{}}
 	s.plain = sync.OnceValues(s.resolvePlain)

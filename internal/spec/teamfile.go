@@ -112,6 +112,9 @@ func (t *teamFile) readHandoffs(n *node, s *site) *Error {
 		if !hasName(t.Agents, item.key) && !strings.EqualFold(t.Leader, item.key) {
 			return errorAt(item.line, "handoffs names %q, which is not in the team; add it to agents, or correct the name", oneLine(item.key, maxName))
 		}
+		if _, twice := t.handoffs[strings.ToLower(item.key)]; twice {
+			return errorAt(item.line, "handoffs names %s twice; remove one", item.key)
+		}
 		before := len(s.stamps)
 		schema, err := s.schema(item)
 		switch absent := len(s.stamps) > before && s.stamps[before].info == nil; {

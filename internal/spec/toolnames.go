@@ -46,19 +46,22 @@ var toolsByName = sync.OnceValue(func() map[string][]string {
 })
 
 // toolsNamed returns the tools that a name grants, and whether the name is a known one.
-func (d *dialect) toolsNamed(name string) ([]string, bool) {
-	if d == own {
+func (d *draft) toolsNamed(name string) ([]string, bool) {
+	if i := slices.IndexFunc(d.site.from.Custom, func(custom string) bool { return strings.EqualFold(custom, name) }); i >= 0 {
+		return []string{d.site.from.Custom[i]}, true
+	}
+	if d.dialect == own {
 		if tools, err := tool.Expand(name); err == nil {
 			return tools, true
 		}
 	}
-	if d.name == "copilot" && fold(name) == "edit" {
+	if d.dialect.name == "copilot" && fold(name) == "edit" {
 		return []string{"write", "edit"}, true
 	}
 	if tools, ok := toolsByName()[fold(name)]; ok {
 		return tools, true
 	}
-	server, item, ok := d.mcpName(name)
+	server, item, ok := d.dialect.mcpName(name)
 	switch {
 	case !ok:
 		return nil, false
@@ -101,8 +104,8 @@ func toolsMatching(match func(name string) bool) []string {
 }
 
 // toolsDenied is like toolsNamed, but where a name is unclear it errs towards more.
-func (d *dialect) toolsDenied(name string) ([]string, bool) {
-	server, _, isMCP := d.mcpName(name)
+func (d *draft) toolsDenied(name string) ([]string, bool) {
+	server, _, isMCP := d.dialect.mcpName(name)
 	switch {
 	case !strings.ContainsAny(name, "*?"):
 		tools, known := d.toolsNamed(name)

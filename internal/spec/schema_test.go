@@ -1,0 +1,140 @@
+package spec_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/cadre/cadre/internal/spec"
+)
+
+func has(t testing.TB, got any, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(fmt.Sprint(got), part) {
+			t.Errorf("got %.600s, want it to have %q", fmt.Sprint(got), part)
+		}
+	}
+}
+
+func compiled(t testing.TB, text string) *spec.Schema {
+	t.Helper()
+	s, err := spec.CompileSchema([]byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func TestAnswersThatMatch(t *testing.T) {
+	s := compiled(t, `{"type": "object", "required": ["n"], "properties": {"n": {"type": "number", "minimum": 0.1}}}`)
+	for answer, want := range map[string]string{
+		"Done.\n```json\n{\"n\": 1}\n```":                                    `{"n":1}`,
+		"Done.\r\n``` JSON \r\n{\"n\": 0.1}\r\n```\r\nBye.":                  `{"n":0.1}`,
+		" {\"n\": 12345678901234567890123}\n":                                `{"n":12345678901234567890123}`,
+		"```json\n{\"n\": 1}\n```\nNo:\n  ~~~json\n  {\"n\": 2}\n  ~~~":      `{"n":2}`,
+		"```json\n{\"n\": 1, \"s\": \"```\"}\n```":                           "{\"n\":1,\"s\":\"```\"}",
+		"```json\n{\"n\": 1}\n```\n````md\n```json\n{\"n\": 2}\n```\n````\n": `{"n":1}`,
+	} {
+		data, err := s.Check(answer)
+		equal(t, fmt.Sprint(string(data), err), fmt.Sprint(want, nil))
+	}
+}
+
+func TestAnswersThatMiss(t *testing.T) {
+	s := compiled(t, `{"type": "object", "properties": {"n": {"anyOf": [{"type": "integer"}, {"type": "null"}]}}}`)
+	for answer, want := range map[string]string{
+		"":                            "no fenced json block",
+		`It is {"n": 1}.`:             "no fenced json block",
+		"```json\n```":                "ends too soon",
+		"```json\n{\n\"n\": 1,}\n```": "line 2",
+		"```json\n{} {}\n```":         "more after the value",
+		`{"n": 1, "n": 2}`:            `"n" is already set`,
+		`{"n": "one"}`:                `want "integer"`,
+		`{"n": 1e999999}`:             "cannot be read",
+		"```json\n{}\n```\nBetter:\n```json\n{\"n\":":         "not closed",
+		strings.Repeat("[", 9000) + strings.Repeat("]", 9000): "levels of nesting",
+	} {
+		_, err := s.Check(answer)
+		has(t, err, want)
+	}
+}
+
+func TestEveryMissIsListed(t *testing.T) {
+	s := compiled(t, `{"required": ["verdict"], "properties": {"findings": {"items": {"$ref": "#/$defs/finding"}}},
+		"$defs": {"finding": {"additionalProperties": false, "properties": {"line": {"type": "integer"}, "level": {"enum": ["high"]}}}}}`)
+	var checks sync.WaitGroup
+	for range 4 {
+		checks.Go(func() {
+			_, err := s.Check(`{"findings": [{"line": 1}, {"line": "2", "level": "low"}, {"extra": 1}]}`)
+			has(t, err, "$: required", "verdict", "$.findings[1].line: type", "$.findings[1].level: enum", "$.findings[2]: ", "extra")
+			equal(t, strings.Count(fmt.Sprint(err), "\n"), 3)
+		})
+	}
+	checks.Wait()
+	_, err := s.Check(`{"findings": [` + strings.Repeat(`{"line": "`+strings.Repeat("x", 1000)+`"},`, 1000) + `{}]}`)
+	equal(t, len(err.Error()) < 8000, true)
+}
+
+func TestSchemasOfBothDrafts(t *testing.T) {
+	for _, c := range [][3]string{
+		{`{"$schema": "http://json-schema.org/draft-07/schema", "items": [{"$ref": "#/definitions/a b"}], "definitions": {"a b": {"type": "string"}}}`, `["a", 1]`, `[1]`},
+		{`{"$schema": "http://json-schema.org/draft-07/schema#", "dependencies": {"a": ["b"]}, "items": {"$ref": "#s"}, "definitions": {"s": {"$id": "#s", "type": "null"}}}`, `[null]`, `{"a": 1}`},
+		{`{"prefixItems": [{"type": "string"}], "items": false}`, `["a"]`, `["a", 1]`},
+		{`{"type": "array", "items": {"$ref": "#"}}`, `[[[]]]`, `[[1]]`},
+		{`{"$id": "https://example.com/a.json", "items": {"$ref": "b.json#n"}, "$defs": {"b": {"$anchor": "n", "$id": "b.json", "type": "null"}}}`, `[null]`, `[1]`},
+		{`{"$id": "urn:x:a", "$ref": "#/$defs/a~1b", "$defs": {"a/b": {"const": 1}}}`, `1`, `2`},
+		{`{"properties": {"type": {"const": {"$ref": "x"}}, "$ref": true}}`, `{"$ref": 1}`, `{"type": 1}`},
+	} {
+		s := compiled(t, c[0])
+		_, good := s.Check(c[1])
+		if _, bad := s.Check(c[2]); good != nil || bad == nil {
+			t.Errorf("%s: %v and %v", c[0], good, bad)
+		}
+	}
+}
+
+func TestInvalidSchemasAreRefused(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a $ref reached the network") }))
+	defer server.Close()
+	onDisk := filepath.ToSlash(filepath.Join(files{"s.json": "{}"}.write(t, t.TempDir()), "s.json"))
+	doubling := `{"$ref": "#/$defs/0", "$defs": {"40": {}`
+	for i := range 40 {
+		doubling += fmt.Sprintf(`, "%d": {"allOf": [{"$ref": "#/$defs/%d"}, {"$ref": "#/$defs/%[2]d"}]}`, i, i+1)
+	}
+	for text, want := range map[string]string{
+		``:                                     "ends too soon",
+		`null`:                                 "expected a schema",
+		`{"properties": {"a": "string"}}`:      "expected a schema",
+		`{"items": {"type": ["null", "str"]}}`: `unknown type "str"`,
+		`{"type": null}`:                       "unknown type null",
+		`{"required": true}`:                   "required must be a list",
+		`{"items": {"minimum": "1"}}`:          "minimum cannot be a JSON string",
+		`{"multipleOf": 0}`:                    "above zero",
+		`{"pattern": "(?=a)"}`:                 "RE2",
+		`{"$ref": "#/$defs/none"}`:             "not in this schema",
+		`{"$ref": "` + server.URL + `"}`:       "not in this schema",
+		`{"$ref": "file://` + onDisk + `"}`:    "not in this schema",
+		`{"$ref": "#"}`:                        "break the loop",
+		`{"$defs": {"a": {"if": false, "then": {"$ref": "#/$defs/a"}}}}`: "break the loop",
+		`{"$schema": "http://json-schema.org/draft-04/schema#"}`:         "draft-07 or 2020-12",
+		doubling + "}}": "apply to one value",
+		strings.Repeat(`{"not":`, 100) + "{}" + strings.Repeat("}", 100): "levels of nesting",
+		`{"title": "` + strings.Repeat("x", 1<<18) + `"}`:                "larger than",
+	} {
+		_, err := spec.CompileSchema([]byte(text))
+		has(t, err, want)
+	}
+}
+
+func TestLoadSchema(t *testing.T) {
+	dir := files{"good": "\ufeff{\r\n \"title\": \"a<b\",\r\n \"maximum\": 1e3\r\n}\r\n", "bad": "{\n\"items\": {\n\"type\": \"text\"}}"}.write(t, t.TempDir())
+	raw, err := spec.LoadSchema(filepath.Join(dir, "good"))
+	equal(t, fmt.Sprint(string(raw), err), fmt.Sprint(`{"title":"a<b","maximum":1e3}`, nil))
+	_, err = spec.LoadSchema(filepath.Join(dir, "bad"))
+	has(t, err, `bad:3: unknown type "text"`)
+}
