@@ -6,6 +6,10 @@ import (
 	"time"
 )
 
+// ErrStopped is in the cause of a request's end if its agent was stopped, rather
+// than interrupted with its session to be resumed later.
+var ErrStopped = errors.New("stopped")
+
 // Fault sorts errors by what can be done about them.
 type Fault int
 

@@ -53,8 +53,13 @@ type Delta struct {
 type Reply struct {
 	Message *Message // nil if the stream never began
 	Stop    Stop
-	Usage   *Usage // nil if the provider reported none
+	Usage   *Usage   // nil if the provider reported none
+	Cost    *float64 // in dollars, if it named that itself
 }
+
+// CostKey is where, in the metadata of an A2A task or its events, a remote agent
+// gives what the task has cost so far, in dollars.
+const CostKey = "cadre/cost_usd"
 
 // Stop says why a reply ended.
 type Stop string

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cadre/cadre/internal/extern/a2a"
 	"github.com/cadre/cadre/llm"
 )
 
@@ -43,6 +44,7 @@ type Registry struct {
 	config    Config
 	providers []*Provider
 	client    *http.Client
+	remotes   *a2a.Client
 	installed func() []string // in a running Ollama
 
 	mu     sync.Mutex
@@ -52,6 +54,7 @@ type Registry struct {
 // New returns a registry. It does no I/O.
 func New(c Config) *Registry {
 	r := &Registry{config: c, providers: providers(c), client: newClient(), models: map[string]*Model{}}
+	r.remotes = &a2a.Client{Transport: r.client.Transport, Tokens: c.Getenv(a2a.TokensEnv), Silence: c.Silence}
 	r.installed = sync.OnceValue(func() []string {
 		names, _ := r.List(context.Background(), r.provider("ollama")) // if it is not running, it has none
 		return names
@@ -59,15 +62,18 @@ func New(c Config) *Registry {
 	return r
 }
 
-// Close drops idle connections.
-func (r *Registry) Close() { r.client.CloseIdleConnections() }
+// Close waits for remote agents to hear of stops, and drops idle connections.
+func (r *Registry) Close() {
+	r.remotes.Close()
+	r.client.CloseIdleConnections()
+}
 
 // Providers returns the built-in providers, then those of the settings.
 func (r *Registry) Providers() []*Provider { return r.providers }
 
 // KeyNames returns the variables that may hold a provider's key.
 func (r *Registry) KeyNames() []string {
-	names := []string{"ANTHROPIC_AUTH_TOKEN", "GOOGLE_API_KEY", "OLLAMA_API_KEY"}
+	names := []string{"ANTHROPIC_AUTH_TOKEN", "GOOGLE_API_KEY", "OLLAMA_API_KEY", a2a.TokensEnv}
 	for _, p := range r.providers {
 		names = append(names, p.KeyEnv, p.builtin.keyEnv)
 	}
@@ -139,7 +145,7 @@ func (r *Registry) firstWithTools(ctx context.Context, p *Provider, names []stri
 func (r *Registry) Named() []string {
 	c := r.config
 	names := slices.Concat(c.Named, slices.Collect(maps.Keys(c.Models)), slices.Collect(maps.Values(c.Tiers)), slices.Collect(maps.Keys(c.Custom)))
-	names = slices.DeleteFunc(names, func(name string) bool { return !strings.Contains(name, "/") })
+	names = slices.DeleteFunc(names, func(name string) bool { return !strings.Contains(name, "/") || isRemote(name) })
 	slices.Sort(names)
 	return slices.Compact(names)
 }
@@ -178,7 +184,7 @@ func (r *Registry) Pick(name string) (*Model, error) {
 	}
 	named := r.Named()
 	for _, short := range r.config.Named {
-		if m, err := r.Resolve(short); err == nil && !slices.Contains(named, m.Name) {
+		if m, err := r.Resolve(short); err == nil && !m.Remote() && !slices.Contains(named, m.Name) {
 			named = append(named, m.Name)
 		}
 	}
@@ -218,6 +224,10 @@ func (r *Registry) model(name string) (*Model, error) {
 		return m, nil
 	}
 	switch {
+	case isRemote(name):
+		m, err := r.newRemote(name)
+		r.models[name] = m
+		return m, err
 	case r.config.Custom[name] != nil:
 		p = &Provider{Name: providerName, URL: providerName, Limit: r.config.EndpointLimit}
 	case p == nil:

@@ -24,10 +24,13 @@ func (t *Tree) account(a *event.Agent) *limit.Account {
 
 // priced refuses a model whose spend a dollar budget could not count.
 func priced(m *models.Model, account *limit.Account, maxCost float64) error {
-	if _, dollars := account.Caps(); (dollars || maxCost > 0) && m.Facts().Price == nil {
-		return fmt.Errorf("max_cost is set, and %s has no known price; set input_price and output_price under [models.%q] in your settings", m.Name, m.Name)
+	switch _, dollars := account.Caps(); {
+	case !dollars && maxCost <= 0 || m.Facts().Price != nil:
+		return nil
+	case m.Remote():
+		return fmt.Errorf("max_cost is set, and nothing bounds what the remote agent %s spends; use another agent, or run without max_cost", m.Provider.Address())
 	}
-	return nil
+	return fmt.Errorf("max_cost is set, and %s has no known price; set input_price and output_price under [models.%q] in your settings", m.Name, m.Name)
 }
 
 // reserve holds and records the most that req can cost. With no budget it returns nil.
@@ -57,7 +60,7 @@ func (n *Node) bill(held *limit.Reservation, took time.Duration, reply llm.Reply
 	e := event.Event{Type: event.Billed}
 	var spent event.Amount
 	if reply.Message != nil || reply.Usage != nil {
-		e.Bill = &event.Bill{Model: n.model.Name, Usage: reply.Usage, Took: took}
+		e.Bill = &event.Bill{Model: n.model.Name, Usage: reply.Usage, Cost: reply.Cost, Took: took}
 		price := n.model.Facts().Price
 		if reply.Usage != nil {
 			spent.Tokens = reply.Usage.Total()

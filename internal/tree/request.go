@@ -22,6 +22,10 @@ func (n *Node) Ask(ctx context.Context, req *agent.Request) (llm.Reply, error) {
 	n.requests, n.base = n.requests+1, nil
 	req.Effort = n.Spawn.Effort
 	for {
+		// Trust is given to an agent's remote, so a model's name must be no other way there.
+		if n.model.Remote() && n.Spawn.Remote == "" {
+			return llm.Reply{}, fmt.Errorf("%s is not a model; give its URL as `remote` in an agent's file", n.model.Name)
+		}
 		if err := n.ready(); err != nil {
 			return llm.Reply{}, err
 		}
@@ -40,6 +44,9 @@ func (n *Node) Ask(ctx context.Context, req *agent.Request) (llm.Reply, error) {
 	}
 }
 
+// Is lets a model tell a stop from an interruption.
+func (*stopError) Is(target error) bool { return target == llm.ErrStopped }
+
 func (n *Node) mayAsk(ctx context.Context) error {
 	n.tree.mu.Lock()
 	defer n.tree.mu.Unlock()
@@ -52,7 +59,7 @@ func (n *Node) mayAsk(ctx context.Context) error {
 // fallBack moves n to the fallback model for the rest of its run, if that may help.
 func (n *Node) fallBack(err error) bool {
 	t := n.tree
-	if t.Fallback == nil || t.Fallback == n.model || !models.IsOutage(err) || t.PinChildren && n.parent != nil {
+	if t.Fallback == nil || t.Fallback == n.model || n.model.Remote() || !models.IsOutage(err) || t.PinChildren && n.parent != nil {
 		return false
 	}
 	n.Notice("%v; going on with %s", err, t.Fallback.Name)

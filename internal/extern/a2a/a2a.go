@@ -1,0 +1,173 @@
+// Package a2a makes a remote A2A agent look like a model: a request is a
+// message to it, and the reply is what its task comes to. The ids that continue
+// the conversation travel in the replies, so nothing is kept here.
+//
+// A [Client] and its models are safe for concurrent use.
+package a2a
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/a2aproject/a2a-go/v2/a2aclient"
+
+	"github.com/cadre/cadre/llm"
+)
+
+// grace is how long a stop waits for a task's id, and then for its cancellation.
+const grace = 2 * time.Second
+
+// A Client reaches the remote agents of one session.
+type Client struct {
+	Transport http.RoundTripper
+	Tokens    string        // as in TokensEnv
+	Silence   time.Duration // give up on a request that brings nothing for this long
+
+	waiting sync.WaitGroup // tasks that wait for an answer from an agent that is still live
+}
+
+// Close waits for the tasks of stopped agents to be canceled. Every request's context must have ended.
+func (c *Client) Close() { c.waiting.Wait() }
+
+// Model returns the agent at u.
+func (c *Client) Model(name string, u *url.URL) llm.Model {
+	return &remote{c, name, u, &http.Client{Transport: &transport{c.Transport, origin(u), tokens(c.Tokens)[origin(u)]}}}
+}
+
+type remote struct {
+	*Client
+	name string
+	url  *url.URL
+	http *http.Client
+}
+
+// A thread is where a conversation stands after a reply.
+type thread struct {
+	Context string     `json:"context_id,omitempty"`
+	Task    a2a.TaskID `json:"task_id,omitempty"`
+	Billed  float64    `json:"billed_usd,omitempty"` // of the task's cost, so far
+}
+
+// Stream implements [llm.Model]. Its error can be retried only if the agent cannot have got the message.
+func (r *remote) Stream(ctx context.Context, req *llm.Request, on func(llm.Delta)) (llm.Reply, error) {
+	if req.TextOnly {
+		return llm.Reply{}, errors.New("a remote agent cannot be told to wrap up")
+	}
+	agent, err := r.connect(ctx)
+	if err != nil {
+		return llm.Reply{}, err
+	}
+	last, message, answers := r.compose(req.Messages)
+	t := &task{agent: agent, silence: r.Silence, on: on, thread: thread{Context: last.Context}}
+	if answers {
+		if err := t.rejoin(ctx, last); err != nil {
+			return llm.Reply{}, err
+		}
+	}
+	if message.TaskID = t.Task; t.Task == "" && last.Task != "" {
+		message.ReferenceTasks = []a2a.TaskID{last.Task}
+	}
+	if err = t.run(ctx, message); err != nil && !t.sent {
+		return llm.Reply{}, err
+	}
+	reply := t.reply(r.name, fmt.Sprint("ask-", len(req.Messages)))
+	switch err = cmp.Or(err, t.failure()); {
+	case err != nil:
+		reply.Stop = llm.StopError
+		t.cancel(ctx)
+	case reply.Stop == llm.StopCalls:
+		r.cancelOnStop(ctx, t)
+	}
+	return reply, err
+}
+
+// cancelOnStop looks after a task that waits for an answer. If it is the whole
+// session that ends, the task is left waiting for the resume.
+func (r *remote) cancelOnStop(ctx context.Context, t *task) {
+	r.waiting.Add(1)
+	context.AfterFunc(ctx, func() {
+		defer r.waiting.Done()
+		if errors.Is(context.Cause(ctx), llm.ErrStopped) {
+			t.cancel(ctx)
+		}
+	})
+}
+
+// connect reads the agent's card.
+func (r *remote) connect(ctx context.Context) (*a2aclient.Client, error) {
+	u := r.url
+	if !strings.HasSuffix(u.Path, ".json") {
+		u = u.JoinPath(".well-known/agent-card.json")
+	}
+	var card a2a.AgentCard
+	if err := r.get(ctx, u, &card); err != nil {
+		return nil, fmt.Errorf("no agent card at %s: %w", u.Redacted(), err)
+	}
+	card.SupportedInterfaces = slices.DeleteFunc(card.SupportedInterfaces, func(i *a2a.AgentInterface) bool { return i == nil })
+	agent, err := a2aclient.NewFromCard(ctx, &card, a2aclient.WithJSONRPCTransport(r.http), a2aclient.WithRESTTransport(r.http))
+	if err != nil {
+		return nil, fmt.Errorf("it must speak A2A 1.0 over JSON-RPC or HTTP+JSON: %w", err)
+	}
+	return agent, nil
+}
+
+func (r *remote) get(ctx context.Context, u *url.URL, into any) error {
+	ctx, cancel := context.WithTimeout(ctx, unaryTime)
+	defer cancel()
+	resp, err := r.http.Do((&http.Request{URL: u, Header: http.Header{}}).WithContext(ctx))
+	if err != nil {
+		return errors.Unwrap(err)
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return fmt.Errorf("HTTP %d", resp.StatusCode)
+	}
+	return json.NewDecoder(resp.Body).Decode(into)
+}
+
+// runtimeLine matches what only a model of cadre's own should read.
+var runtimeLine = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^\[cadre\] (Message from .*:|Checkpoint: .*)$\n?`)
+})
+
+// compose makes a message of what has come since the agent last replied, and
+// reports whether that answers its question.
+func (r *remote) compose(history []*llm.Message) (last thread, m *a2a.Message, answers bool) {
+	m = a2a.NewMessage(a2a.MessageRoleUser)
+	var texts []string
+	for i, news := range history {
+		switch {
+		case news.Role == llm.Assistant:
+			last, texts, m.Parts, answers = thread{}, nil, nil, false
+			if news.Native != nil && news.Native.Origin == r.name {
+				_ = json.Unmarshal(news.Native.Data, &last) // a damaged one starts a new conversation
+			}
+			continue
+		case news.Failed: // the question was never put
+			continue
+		case news.Role == llm.Result:
+			texts, answers = append(texts, news.Text), true
+		case i == 0 && strings.HasPrefix(news.Text, "[cadre] "): // that line tells of this machine
+			_, brief, _ := strings.Cut(news.Text, "\n\n")
+			texts = append(texts, brief)
+		default:
+			texts = append(texts, strings.TrimSpace(runtimeLine().ReplaceAllString(news.Text, "")))
+		}
+		for _, image := range news.Images {
+			m.Parts = append(m.Parts, &a2a.Part{Content: a2a.Raw(image.Data), MediaType: image.MediaType})
+		}
+	}
+	m.ContextID, m.Parts = last.Context, slices.Insert(m.Parts, 0, a2a.NewTextPart(strings.Join(texts, "\n\n")))
+	return last, m, answers
+}
