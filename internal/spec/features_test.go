@@ -81,6 +81,7 @@ func TestCustomTools(t *testing.T) {
 		{".cadre", "tools: read, lookup", true},
 		{".cadre", "tools: read", false},
 		{".cadre", "disable: lookup", false},
+		{".cadre", "disable: mcp:*", true},
 		{".cadre", "role: reviewer", false},
 		{".cadre", "role: reviewer\ntools: lookup", true},
 		{".claude", "", true},

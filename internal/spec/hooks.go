@@ -55,5 +55,5 @@ func (d *draft) guardedBy(matcher *node) ([]string, *Error) {
 	if err != nil {
 		return nil, matcher.want("names of tools or a regular expression")
 	}
-	return slices.Concat(tools, toolsMatching(pattern.MatchString), []string{allMCP}), nil
+	return slices.Concat(tools, d.toolsMatching(pattern.MatchString), []string{allMCP}), nil
 }

@@ -84,10 +84,7 @@ func NewLibrary(s Sources) *Library {
 func (l *Library) Roster() *Roster {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var files []*file
-	for _, f := range l.folders {
-		files = append(files, f.scan(l.sources)...)
-	}
+	files := scanAll(l.folders, l.sources)
 	l.load(files)
 
 	l.files = make(map[origin]*file, len(files))

@@ -61,7 +61,7 @@ func (d *draft) resolve() {
 	for _, name := range slices.Compact(gone) {
 		d.Tools = slices.DeleteFunc(d.Tools, func(t string) bool { return overlap(t, name) })
 	}
-	if slices.Contains(gone, allMCP) || d.Role != "" && d.listed == nil { // a pattern may match them, and a role has only core tools
+	if d.Role != "" && d.listed == nil {
 		d.Tools = tool.Drop(d.Tools, d.site.from.Custom)
 	}
 	d.resolveDelegation()

@@ -30,11 +30,28 @@ type walk struct {
 	files   []*file
 }
 
+// scanAll returns the files of the folders that exist. Most tools' folders do
+// not, and one look at a tool's own tells that of all in it.
+func scanAll(folders []folder, from *Sources) (files []*file) {
+	parent, present := "", false
+	for _, f := range folders {
+		if dir, _ := filepath.Split(f.path); dir != parent {
+			parent, present = dir, exists(filepath.Clean(dir))
+		}
+		if present && exists(f.path) {
+			files = append(files, f.scan(from)...)
+		}
+	}
+	return files
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR)
+}
+
 // scan returns the folder's files, with those of a folder before its subfolders'.
 func (f folder) scan(from *Sources) []*file {
-	if _, err := os.Lstat(f.path); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return nil
-	}
 	w := &walk{folder: f, from: from, top: f.path, visited: map[string]bool{}}
 	if f.kind == Extension {
 		w.within, _ = realPath(from.Project) // if this fails, so does following a path in it

@@ -93,14 +93,15 @@ func (d *dialect) mcpName(name string) (server, item string, ok bool) {
 const allMCP = "mcp:"
 
 // toolsMatching returns the tools that have a folded name for which match is true.
-func toolsMatching(match func(name string) bool) []string {
+func (d *draft) toolsMatching(match func(name string) bool) []string {
 	var found []string
 	for name, tools := range toolsByName() {
 		if match(name) {
 			found = append(found, tools...)
 		}
 	}
-	return tool.Keep(tool.Core(), found)
+	custom := slices.DeleteFunc(slices.Clone(d.site.from.Custom), func(name string) bool { return !match(fold(name)) && !match(name) })
+	return append(tool.Keep(tool.Core(), found), custom...)
 }
 
 // toolsDenied is like toolsNamed, but where a name is unclear it errs towards more.
@@ -114,9 +115,9 @@ func (d *draft) toolsDenied(name string) ([]string, bool) {
 	case isMCP && server != "" && !strings.ContainsAny(server, "*?"):
 		return []string{"mcp:" + server}, true
 	case name == "*":
-		return append(tool.Core(), allMCP), true
+		return slices.Concat(tool.Core(), d.site.from.Custom, []string{allMCP}), true
 	}
-	return append(toolsMatching(func(known string) bool { return matches(fold(name), known) }), allMCP), true
+	return append(d.toolsMatching(func(known string) bool { return matches(fold(name), known) }), allMCP), true
 }
 
 // overlap reports whether two names of tools have one in common, as a server and one of its tools do.
