@@ -47,6 +47,10 @@ type Options struct {
 	// whose file names them or lists no tools. Their effects pass the gate like any other.
 	Tools []tool.Tool
 
+	// Socket, if set, lets agents' scripts start agents. Before the first command it is
+	// asked to serve [Session.Script] on a Unix socket at path, until stop is called.
+	Socket func(s *Session, path string) (stop func(), err error)
+
 	// OnEvent gets each event once it is stored, in order and from one goroutine.
 	// However slow it is, it misses nothing and holds up no agent.
 	OnEvent func(event.Event)

@@ -26,7 +26,7 @@ func (p *Project) commandEnv() []string {
 }
 
 // guards returns what keeps agents within their rights. The caller must close its sandbox.
-func (p *Project) guards(env []string, scratch string) tree.Guards {
+func (p *Project) guards(env []string, scratch string, sockets ...string) tree.Guards {
 	set := p.settings
 	own := []string{p.dirs.State, filepath.Join(p.dirs.Config, "cadre")}
 	protect := slices.Concat(own, config.HookFiles(set.Hooks, p.dirs.Project))
@@ -35,9 +35,10 @@ func (p *Project) guards(env []string, scratch string) tree.Guards {
 	}
 	g := tree.Guards{
 		Gate:    policy.Options{Rules: set.Rules(), Project: p.dirs.Project, Protect: protect},
-		Sandbox: workspace.NewSandbox(env, workspace.SandboxOptions{Read: set.SandboxRead, Scratch: scratch, Hide: own}),
+		Sandbox: workspace.NewSandbox(env, workspace.SandboxOptions{Read: set.SandboxRead, Scratch: scratch, Hide: own, Sockets: sockets}),
 		Hooks:   policy.NewHooks(set.Hooks, policy.Runner{Dir: p.dirs.Project, Env: env}),
-		Redact:  func(text string) string { return text },
+		Scans:   *set.ScanSecrets, KeyNames: p.keyNames(),
+		Redact: func(text string) string { return text },
 	}
 	if *set.ScanSecrets {
 		var keys []string

@@ -118,6 +118,29 @@ func (h *History) Transcript(id, agent string) (messages []*llm.Message, err err
 	return messages, err
 }
 
+// Events is [Session.Events] for a session that need not be open.
+func (h *History) Events(id string, after int64, most int) (events []event.Event, err error) {
+	err = h.read(id, func(_ journal.Entry, r *journal.Reader) error {
+		events, err = r.After(after, most)
+		return err
+	})
+	return events, err
+}
+
+// AgentEvents is [Session.AgentEvents] for a session that need not be open.
+func (h *History) AgentEvents(id, agent string) (events []event.Event, err error) {
+	err = h.read(id, func(_ journal.Entry, r *journal.Reader) error {
+		events, err = eventsOf(r, agent)
+		return err
+	})
+	return events, err
+}
+
+func eventsOf(r *journal.Reader, agent string) (events []event.Event, err error) {
+	err = r.Events(agent, func(e event.Event) { events = append(events, e) })
+	return events, err
+}
+
 func (h *History) read(id string, f func(journal.Entry, *journal.Reader) error) error {
 	entry, err := h.store.Find(id, h.dir)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 
 const (
 	maxInput  = 1 << 30
+	maxList   = 64 << 20
 	inputHead = 32 << 10
 )
 
@@ -52,4 +53,24 @@ func (s *Session) keep(head []byte, rest io.Reader) (path string, size int64, er
 		os.Remove(f.Name())
 	}
 	return f.Name(), size, err
+}
+
+// ReadItems returns the lines of r that are not blank, as the items of a map.
+func ReadItems(r io.Reader) (items []string, err error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxList+1))
+	text := workspace.Text(data)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("reading the items: %w", err)
+	case len(data) > maxList:
+		return nil, errors.New("the list of items is over 64 MiB; split it")
+	case strings.Contains(text, "\x00"):
+		return nil, errors.New("the list of items holds NUL bytes; give one item a line, as text")
+	}
+	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if line = strings.TrimSpace(line); line != "" {
+			items = append(items, line)
+		}
+	}
+	return items, nil
 }

@@ -5,18 +5,22 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/config"
 	"github.com/cadre/cadre/internal/delegate"
+	"github.com/cadre/cadre/internal/flow"
 	"github.com/cadre/cadre/internal/journal"
 	"github.com/cadre/cadre/internal/models"
 	"github.com/cadre/cadre/internal/queue"
 	"github.com/cadre/cadre/internal/tools/web"
 	"github.com/cadre/cadre/internal/tree"
 	"github.com/cadre/cadre/internal/workspace"
+	"github.com/cadre/cadre/tool"
 )
 
 // Open starts a session. The caller must close it.
@@ -69,7 +73,7 @@ func Resume(id string, opts Options) (*Session, error) {
 }
 
 func newSession(opts Options, entry journal.Entry) *Session {
-	return &Session{opts: opts, entry: entry, feed: queue.Start(func(events []event.Event) {
+	return &Session{opts: opts, entry: entry, chosen: Settings{Model: opts.Settings.Model}, feed: queue.Start(func(events []event.Event) {
 		for _, e := range events {
 			if opts.OnEvent != nil {
 				opts.OnEvent(e)
@@ -126,18 +130,34 @@ func (s *Session) wire(state *event.State) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(p.checkHooks(), s.chooseScratch()); err != nil {
+	if err := errors.Join(p.checkHooks(), s.chooseScratch(state)); err != nil {
 		return err
 	}
-	c.Scratch, c.Guards = s.scratch, p.guards(c.Env, s.scratch)
-	s.web = web.New(s.opts.getenv)
+	var sockets []string
+	sockets, c.Socket = s.socket()
+	c.Scratch, c.Guards = s.scratch, p.guards(c.Env, s.scratch, sockets...)
+	fetcher := web.New(s.opts.getenv)
+	s.closers = append(s.closers, c.Sandbox.Close, fetcher.Close)
 	s.desk = &delegate.Desk{
-		Library: p.library, Models: p.models, Workspace: c.Workspace, Instructions: c.Redact(instructions),
-		Roster: set.Roster, SubagentModel: set.SubagentModel, AllOn: set.AllSubagentsOn, Isolate: *set.Isolate,
+		Library: p.library, Models: p.models, Instructions: c.Redact(instructions),
+		Roster: set.Roster, SubagentModel: set.SubagentModel, AllOn: set.AllSubagentsOn, Isolate: *set.Isolate, Runner: set.Runner,
+		LeadTools: p.leadTools(), TeamModel: s.chosen.Model, OwnVerify: s.opts.Settings.Verify != "",
 	}
-	c.Delegation, c.Tools = s.desk, s.web.Tools()
+	c.Delegation, c.Tools = s.desk, append(fetcher.Tools(), s.opts.Tools...)
+	c.Conduct = func(n *tree.Node) (tree.Outcome, error) { return flow.Conduct(s.desk, n) }
 	s.tree = tree.New(c, state)
 	return nil
+}
+
+func (p *Project) leadTools() []string {
+	names := tool.Core()
+	for _, t := range p.opts.Tools {
+		names = append(names, t.Name)
+	}
+	for _, server := range slices.Sorted(maps.Keys(p.settings.MCP)) {
+		names = append(names, "mcp:"+server)
+	}
+	return names
 }
 
 func limitsOf(s *config.Loaded) tree.Limits {
@@ -173,7 +193,7 @@ func (p *Project) checkModels() (fallback *models.Model, err error) {
 }
 
 // chooseScratch keeps long outputs with the session, unless they are not to outlive it.
-func (s *Session) chooseScratch() (err error) {
+func (s *Session) chooseScratch(state *event.State) (err error) {
 	hide := !*s.project.settings.SaveSubagents
 	if !hide && !s.opts.NoSave {
 		s.scratch = s.entry.Scratch()
@@ -183,7 +203,7 @@ func (s *Session) chooseScratch() (err error) {
 		return err
 	}
 	if s.scratch = s.temp; hide {
-		return s.journal.HideChildren()
+		return s.journal.HideChildren(state.Roots())
 	}
 	return nil
 }

@@ -1,25 +1,66 @@
 package cadre
 
 import (
-	"fmt"
+	"encoding/json"
 	"slices"
 
 	"github.com/cadre/cadre/event"
-	"github.com/cadre/cadre/internal/tree"
 	"github.com/cadre/cadre/llm"
 )
 
 // A Result is how a session stands. All but the responses comes from the runtime, never from a model.
 type Result struct {
-	OK       bool           `json:"ok"`
-	Status   event.Status   `json:"status"`
-	Session  *string        `json:"session"`
-	Response string         `json:"response"`
-	Data     any            `json:"data"`
-	Error    *string        `json:"error"`
-	Denied   []event.Denial `json:"denied"`
-	Usage    Usage          `json:"usage"`
-	Agents   []AgentResult  `json:"agents"` // callers before their children
+	OK       bool            `json:"ok"`
+	Status   event.Status    `json:"status"`
+	Session  *string         `json:"session"`
+	Response string          `json:"response"`
+	Data     json.RawMessage `json:"data"` // the answer, parsed, if there was a schema
+	Error    *string         `json:"error"`
+	Denied   []event.Denial  `json:"denied"`
+	Usage    Usage           `json:"usage"`
+	Agents   []AgentResult   `json:"agents"` // callers before their children
+
+	*FlowResult         // nil unless the job was a flow
+	BestOf      *BestOf `json:"best_of,omitempty"`
+}
+
+// A FlowResult is what a flow adds to a result.
+type FlowResult struct {
+	Results []StepResult `json:"results"` // in the order of the steps or items
+	Final   *string      `json:"final"`   // the synthesizer's answer, or a chain's last
+}
+
+// Skipped is the status of a step that its flow never reached.
+const Skipped event.Status = "skipped"
+
+// A StepResult is what came of one step or item.
+type StepResult struct {
+	Agent    string          `json:"agent"`
+	Name     *string         `json:"name"`
+	Item     string          `json:"item,omitempty"`
+	OK       bool            `json:"ok"`
+	Status   event.Status    `json:"status"`
+	Response string          `json:"response"`
+	Data     json.RawMessage `json:"data"`
+	Error    *string         `json:"error"`
+	Evidence *event.Evidence `json:"evidence,omitempty"`
+	BestOf   *BestOf         `json:"best_of,omitempty"`
+}
+
+// A BestOf says how a best of N was decided, and what each attempt cost.
+type BestOf struct {
+	Rule     event.Rule `json:"rule"`
+	Winner   *string    `json:"winner"`
+	Reason   string     `json:"reason,omitempty"`
+	Attempts []Attempt  `json:"attempts"`
+}
+
+// An Attempt is one of a best of N. Its cost includes its children's.
+type Attempt struct {
+	Name    string   `json:"name"`
+	Dropped *string  `json:"dropped"` // why
+	Tokens  int      `json:"tokens"`
+	Cost    *float64 `json:"cost_usd"`
 }
 
 // Usage is the whole tree's spend.
@@ -62,75 +103,14 @@ type AgentResult struct {
 	DeniedCalls  int          `json:"denied_calls"`
 	FilesChanged []string     `json:"files_changed"` // by its tools, or if it was isolated, by any means
 	Spend
-	Response string  `json:"response"`
-	Error    *string `json:"error"`
+	Response string          `json:"response"`
+	Data     json.RawMessage `json:"data,omitempty"`
+	Error    *string         `json:"error"`
 
 	Worktree *event.Worktree `json:"worktree,omitempty"`
 	Evidence *event.Evidence `json:"evidence"`
 	Notes    []string        `json:"notes,omitempty"`
 	Verify   *event.Check    `json:"verify,omitempty"` // of the files that it shares with its children
-}
-
-// Failure returns the result of a run that err kept from starting.
-func Failure(err error) *Result {
-	r := resultOf(new(event.State))
-	r.Status, r.Error = event.Failed, orNil(err.Error())
-	return r
-}
-
-func resultOf(s *event.State) *Result {
-	r := &Result{
-		Session: orNil(s.Session.ID),
-		Denied:  append([]event.Denial{}, s.Denied...),
-		Usage:   Usage{Spend: spendOf(s.Spend), Models: []ModelUsage{}},
-		Agents:  make([]AgentResult, len(s.Agents)),
-	}
-	for _, name := range s.ModelNames() {
-		r.Usage.Models = append(r.Usage.Models, ModelUsage{name, spendOf(*s.Models[name])})
-	}
-	for i, a := range s.Agents {
-		r.Agents[i] = agentResultOf(a)
-	}
-	if len(r.Agents) > 0 {
-		top := r.Agents[0]
-		r.OK, r.Status, r.Response, r.Error = top.Status == event.Completed, top.Status, top.Response, top.Error
-		// A lead reads such results and answers for them. With no lead, they are the result.
-		if check := top.check(); r.OK && top.Name != tree.Lead && check.Failed() {
-			r.OK, r.Error = false, orNil(fmt.Sprintf("verify: %s → %s", check.Command, check.Outcome()))
-		}
-	}
-	return r
-}
-
-func agentResultOf(a *event.Agent) AgentResult {
-	return AgentResult{
-		Name: a.Name, Agent: a.Agent, Parent: orNil(a.Parent), Description: a.Description, Model: a.LastModel,
-		Status: a.Status, Doing: doing(a), Turns: a.Turns, ToolCalls: a.ToolCalls, DeniedCalls: a.Denials,
-		FilesChanged: append([]string{}, a.Files()...),
-		Spend:        spendOf(a.Spend), Response: a.Response, Error: orNil(a.Error),
-		Worktree: a.Worktree, Evidence: a.Evidence, Notes: a.Notes, Verify: a.Check,
-	}
-}
-
-func doing(a *event.Agent) string {
-	switch {
-	case !a.Asking():
-		return a.Doing
-	case a.Question.Kind == event.ForCaller:
-		return "asks " + a.Parent + ": " + a.Question.Text
-	}
-	return "asks you: " + a.Question.Text
-}
-
-func (a *AgentResult) check() *event.Check {
-	if a.Evidence != nil {
-		return a.Evidence.Verify
-	}
-	return a.Verify
-}
-
-func spendOf(s event.Spend) Spend {
-	return Spend{Requests: s.Requests, Usage: s.Usage, Cost: s.Cost(), Silent: s.Silent, Unreported: s.Unreported}
 }
 
 // Agent returns the agent of that name, or nil.

@@ -96,7 +96,7 @@ func TestPersonIsToldWhyAnAgentCannotRun(t *testing.T) {
 	w.agent("member", "callers: [boss]")
 	w.agent("scout", "mode: rw")
 	w.agent("far", "remote: https://example.com/a")
-	for agent, want := range map[string]string{"member": "[boss]", "scout": `scout.md:4: unknown mode "rw"`, "far": "sets remote", "nobody": `"nobody"`} {
+	for agent, want := range map[string]string{"member": "[boss]", "scout": `scout.md:4: unknown mode "rw"`, "far": "waits for `cadre trust`", "nobody": `"nobody"`} {
 		_, err := w.tryRun(agent)
 		refused(t, err, want)
 	}

@@ -1,30 +1,53 @@
 package event
 
 import (
+	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
-// An Agent is one member of the tree.
+// Lead is the name of the agent that a person's prompt goes to.
+const Lead = "lead"
+
+// A Starter is who decided that an agent should run. A flow's steps have the flow's.
+type Starter uint8
+
+// The starters.
+const (
+	ByModel Starter = iota
+	ByPerson
+	ByScript
+)
+
+// An Agent is one member of the tree, or a flow.
 type Agent struct {
 	*Spawn
-	Name     string
-	Index    int // in State.Agents
-	Children []*Agent
+	Name      string
+	Index     int // in State.Agents
+	LeafIndex int // among its flow's steps or items, or -1
+	Children  []*Agent
+	By        Starter
 
 	Status      Status
 	Interrupted bool
 	Halt        string // why it must end, if it has yet to
 	Response    string
+	Data        json.RawMessage // Response, parsed, if it has a schema
+	Choice      *Choice
 	Error       string
 	Started     time.Time
 	Stopped     time.Time
+	Begun       int64 // the Seq of its latest new job
 	Said        int64 // the Seq of its latest ending or question to its caller
 
 	LastModel string // differs from Model after a fallback
 	Spend     Spend
-	Reserved  Amount // for the request in flight
+	Models    map[string]*Spend // of a flow that a script started, and all under it
+	Tokens    int               // in its context, at its latest reply
+	Reserved  Amount            // for the request in flight
 	Turns     int
 	JobTurns  int // since its brief or latest follow-up
 	ToolCalls int
@@ -44,7 +67,7 @@ type Agent struct {
 
 	Mail     []string
 	News     map[string]int64 // children whose latest word it has not read
-	Waves    map[string]*Wave // by the id of a call that has no result yet
+	Waves    map[string]*Wave // by the id of a call that has no result yet, or a flow's key for a step
 	Question *Question
 	AskedAt  int64
 	Answer   *Answer // to Question, until the call that asked has its result
@@ -81,4 +104,40 @@ func (a *Agent) Stirred(seq int64) bool {
 // Unmerged reports whether a's own branch has work that its caller has not taken.
 func (a *Agent) Unmerged() bool {
 	return a.Evidence != nil && a.Guest == "" && (a.Merge == "" || a.Merge == "conflict" || a.Merge == "failed")
+}
+
+// Verdict returns the check that a's work ended with, or nil.
+func (a *Agent) Verdict() *Check {
+	if a.Evidence != nil {
+		return a.Evidence.Verify
+	}
+	return a.Check
+}
+
+// Trouble says why a's answer cannot stand as a result, or is "".
+func (a *Agent) Trouble() string {
+	if a.Status != Completed {
+		return strings.TrimSuffix(fmt.Sprintf("%s: %s", a.Status, a.Error), ": ")
+	}
+	if check := a.Verdict(); check.Failed() {
+		return check.String()
+	}
+	return ""
+}
+
+// Family returns a and all under it, callers first.
+func (a *Agent) Family() []*Agent {
+	family := []*Agent{a}
+	for i := 0; i < len(family); i++ {
+		family = append(family, family[i].Children...)
+	}
+	return family
+}
+
+// Bill returns what a and all under it have spent.
+func (a *Agent) Bill() (total Spend) {
+	for _, member := range a.Family() {
+		total.merge(member.Spend)
+	}
+	return total
 }

@@ -15,6 +15,7 @@ type Command struct {
 	Action Action `json:"action"`
 	Agent  string `json:"agent"`
 	Text   string `json:"text,omitempty"`
+	Mail   bool   `json:"mail,omitempty"` // with Message: even if the agent has a question open, this is no answer
 	Answer Answer `json:"answer,omitzero"`
 }
 

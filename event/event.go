@@ -21,13 +21,13 @@ type Type string
 const (
 	Opened   Type = "session_opened" // Session
 	Closed   Type = "session_closed" // Summary
-	Prompted Type = "prompt"         // Text: a system prompt, which agents name by this event's Seq
+	Prompted Type = "prompt"         // Text: a system prompt, which agents name by this event's Seq; Agent, if it is a top agent's
 
 	Spawned Type = "agent_spawned"  // Spawn, Origin, Message: the brief
 	Resumed Type = "agent_resumed"  // Origin, Fresh; Spawn if the person has changed its model
 	Moved   Type = "agent_status"   // Status
 	Halted  Type = "agent_stopping" // Error: who has stopped it
-	Ended   Type = "agent_ended"    // Status, Text: its answer, Error, Interrupted, Evidence, Notes
+	Ended   Type = "agent_ended"    // Status, Text: its answer, Error, Interrupted, Evidence, Notes, Data, Choice
 
 	Isolated Type = "isolated" // Worktree: where it works in this run; Fresh if its files are new
 	Prepared Type = "prepared" // the setup command has succeeded there
@@ -99,6 +99,9 @@ type Event struct {
 	Notes    []string  `json:"notes,omitempty"` // what else the runtime has found
 	Check    *Check    `json:"check,omitempty"`
 
+	Data   json.RawMessage `json:"data,omitempty"` // the answer, parsed
+	Choice *Choice         `json:"choice,omitempty"`
+
 	Question *Question `json:"question,omitempty"`
 	Answer   *Answer   `json:"answer,omitempty"`
 }
@@ -136,6 +139,7 @@ type Spawn struct {
 
 	Flow   *Flow           `json:"flow,omitempty"`   // it runs this, and has no model of its own
 	Schema json.RawMessage `json:"schema,omitempty"` // that its answer must match
+	Team   *Team           `json:"team,omitempty"`
 
 	Remote  string   `json:"remote,omitempty"` // the URL of the A2A agent that does its job
 	Runner  []string `json:"runner,omitempty"` // the command that reaches its files and processes
@@ -151,6 +155,14 @@ type Spawn struct {
 	TakesTurns bool   `json:"takes_turns,omitempty"` // with other writers, since there is no repository to isolate it in
 }
 
+// A Team is what a leader hands down to all under it.
+type Team struct {
+	ID     string `json:"id"`
+	Model  string `json:"model,omitempty"`  // every member's
+	Verify string `json:"verify,omitempty"` // in place of the setting
+	Vetted bool   `json:"vetted,omitempty"` // the user wrote that command, or has trusted it
+}
+
 // A Plugin is a WASI module that gives an agent tools.
 type Plugin struct {
 	Module string          `json:"module"` // an absolute path
@@ -158,10 +170,11 @@ type Plugin struct {
 	Config json.RawMessage `json:"config,omitempty"`
 }
 
-// An Origin is the tool call that set an agent to work.
+// An Origin is the tool call, the step of a flow or the script that set an agent to work.
 type Origin struct {
 	CallID     string `json:"call_id"`
 	Background bool   `json:"background,omitempty"`
+	Script     bool   `json:"script,omitempty"` // one of its caller's commands, which gets the result
 }
 
 // A Bill is what one attempt at a request used.

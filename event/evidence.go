@@ -50,3 +50,5 @@ func (c *Check) Outcome() string {
 	}
 	return "exit " + strconv.Itoa(*c.Exit)
 }
+
+func (c *Check) String() string { return "verify: " + c.Command + " → " + c.Outcome() }

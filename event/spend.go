@@ -31,6 +31,12 @@ func (s *Spend) add(b *Bill, held Amount) {
 	}
 }
 
+func (s *Spend) merge(other Spend) {
+	s.Add(other.Usage)
+	s.Requests, s.Silent, s.USD = s.Requests+other.Requests, s.Silent+other.Silent, s.USD+other.USD
+	s.Unpriced, s.Unreported = s.Unpriced || other.Unpriced, s.Unreported.Plus(other.Unreported)
+}
+
 // Cost returns the reported cost in dollars, or nil if it is unknown.
 func (s Spend) Cost() *float64 {
 	if s.Unpriced {

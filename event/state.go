@@ -1,8 +1,10 @@
 package event
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -12,13 +14,14 @@ type State struct {
 	Session Session
 	Prompts map[int64]string
 	Agents  []*Agent // in the order of their first start, so callers come first
+	Top     *Agent   // of the latest job. Each job has one, with no caller
 	Spend   Spend
 	Models  map[string]*Spend
 	Denied  []Denial
 	Granted []string // allow rules that the person has added
 
-	Spawns     int  // agents started by other agents
-	TurnSpawns int  // those of them since the person's last message
+	Spawns     int  // agents started by other agents or their scripts
+	TurnSpawns int  // those started by models since the person's last message
 	Marked     bool // the person's files have been saved since that message
 
 	byName map[string]*Agent
@@ -26,6 +29,16 @@ type State struct {
 
 // Agent returns the agent of that name, or nil.
 func (s *State) Agent(name string) *Agent { return s.byName[name] }
+
+// Roots returns the top agent of each job.
+func (s *State) Roots() (roots []*Agent) {
+	for _, a := range s.Agents {
+		if a.Parent == "" {
+			roots = append(roots, a)
+		}
+	}
+	return roots
+}
 
 // Path returns the names from the top of the tree down to a.
 func (s *State) Path(a *Agent) []string {
@@ -86,12 +99,33 @@ func (s *State) Apply(e Event) {
 }
 
 func (s *State) spawn(e Event) {
-	a := &Agent{Spawn: e.Spawn, Name: e.Agent, Index: len(s.Agents), Status: Queued, Started: e.Time, LastModel: e.Spawn.Model}
+	a := &Agent{Spawn: e.Spawn, Name: e.Agent, Index: len(s.Agents), LeafIndex: -1, Status: Queued, Started: e.Time, Begun: e.Seq, LastModel: e.Spawn.Model}
+	if a.Name == Lead {
+		for _, root := range s.Roots() {
+			put(&a.News, root.Name, root.Said)
+		}
+	}
 	s.Agents = append(s.Agents, a)
 	put(&s.byName, a.Name, a)
-	if parent := s.Agent(a.Parent); parent != nil {
-		parent.Children = append(parent.Children, a)
+	parent := s.Agent(a.Parent)
+	switch {
+	case parent == nil:
+		a.By, s.Top = ByPerson, a
+		s.TurnSpawns, s.Marked, s.Denied = 0, false, nil
+		return
+	case e.Origin != nil && e.Origin.Script:
+		a.By, a.Models = ByScript, make(map[string]*Spend)
+	case parent.Flow != nil:
+		a.By = parent.By
+		if i, err := strconv.Atoi(cmp.Or(e.Origin, new(Origin)).CallID); err == nil {
+			a.LeafIndex = i
+		}
+	}
+	parent.Children = append(parent.Children, a)
+	if a.Flow == nil && a.By != ByPerson {
 		s.Spawns++
+	}
+	if a.Flow == nil && a.By == ByModel {
 		s.TurnSpawns++
 	}
 	s.link(a, e.Origin)
@@ -99,7 +133,7 @@ func (s *State) spawn(e Event) {
 
 func (s *State) link(a *Agent, o *Origin) {
 	parent := s.Agent(a.Parent)
-	if parent == nil || o == nil {
+	if parent == nil || o == nil || o.Script {
 		return
 	}
 	if parent.Waves[o.CallID] == nil {
@@ -120,6 +154,8 @@ func (s *State) live(a *Agent, e Event) {
 		a.Status, a.Response, a.Error, a.Interrupted = e.Status, e.Text, e.Error, e.Interrupted
 		a.Stopped, a.Question, a.Answer, a.Doing = e.Time, nil, nil, ""
 		a.Evidence, a.Notes, a.Halt = e.Evidence, e.Notes, ""
+		a.Data, a.Choice = e.Data, e.Choice
+		a.passOver()
 		s.announce(a, e.Seq)
 	case Mailed:
 		a.Mail = append(a.Mail, e.Text)
@@ -157,28 +193,56 @@ func (s *State) resume(a *Agent, e Event) {
 	}
 	if !a.Status.Live() {
 		a.Status, a.Response, a.Error, a.Interrupted, a.Stopped = Queued, "", "", false, time.Time{}
+		a.Data, a.Choice = nil, nil
 		s.retract(a)
 	} else if e.Origin == nil {
 		a.Status = Queued // after a crash
 	}
+	if a.Parent == "" {
+		s.Top = a
+	}
 	if e.Fresh {
-		a.JobTurns = 0
+		a.JobTurns, a.Begun = 0, e.Seq
 		if a.Parent == "" {
 			s.Denied = nil
 		}
 	}
 }
 
+// passOver marks the attempts that lost a best of N, whose branches nobody need merge.
+func (a *Agent) passOver() {
+	if a.Choice == nil || a.Choice.Winner == "" {
+		return
+	}
+	for _, attempt := range a.Children {
+		if attempt.Name != a.Choice.Winner {
+			attempt.Merge = "lost"
+		}
+	}
+}
+
+// reader returns who gets a's reports, or nil. The lead gets those of the person's other jobs.
+func (s *State) reader(a *Agent) *Agent {
+	parent := s.Agent(a.Parent)
+	switch {
+	case parent == nil && a.Name != Lead:
+		return s.Agent(Lead)
+	case a.By == ByScript && parent.Flow == nil:
+		return nil
+	}
+	return parent
+}
+
 func (s *State) announce(a *Agent, seq int64) {
 	a.Said = seq
-	if parent := s.Agent(a.Parent); parent != nil {
-		put(&parent.News, a.Name, seq)
+	if reader := s.reader(a); reader != nil {
+		put(&reader.News, a.Name, seq)
 	}
 }
 
 func (s *State) retract(a *Agent) {
-	if parent := s.Agent(a.Parent); parent != nil {
-		delete(parent.News, a.Name)
+	if reader := s.reader(a); reader != nil {
+		delete(reader.News, a.Name)
 	}
 }
 
@@ -192,7 +256,9 @@ func (s *State) work(a *Agent, e Event) {
 	case Replied:
 		a.Turns++
 		a.JobTurns++
-		a.Doing = ""
+		a.Doing, a.Tokens = "", cmp.Or(e.Tokens, a.Tokens)
+	case Compacted:
+		a.Tokens = 0
 	case Told:
 		a.Mail = a.Mail[e.Mail:]
 		a.hear(e.Reports)
@@ -241,12 +307,21 @@ func (s *State) bill(a *Agent, e Event) {
 		return
 	}
 	a.LastModel = e.Bill.Model
-	if s.Models[e.Bill.Model] == nil {
-		put(&s.Models, e.Bill.Model, &Spend{})
+	a.Spend.add(e.Bill, e.Held)
+	s.Spend.add(e.Bill, e.Held)
+	charge(&s.Models, e)
+	for above := a; above != nil; above = s.Agent(above.Parent) {
+		if above.Models != nil {
+			charge(&above.Models, e)
+		}
 	}
-	for _, spend := range []*Spend{&s.Spend, &a.Spend, s.Models[e.Bill.Model]} {
-		spend.add(e.Bill, e.Held)
+}
+
+func charge(models *map[string]*Spend, e Event) {
+	if (*models)[e.Bill.Model] == nil {
+		put(models, e.Bill.Model, &Spend{})
 	}
+	(*models)[e.Bill.Model].add(e.Bill, e.Held)
 }
 
 // ModelNames returns the models that have been billed, sorted.

@@ -54,6 +54,8 @@ type Effect struct {
 	Near     bool   // with Fetch: the address is on this machine or a private network
 	ReadOnly bool   // with MCP: the server says that the tool changes nothing
 
+	Doubt string // if set, why it needs approval, as found on the machine that has the files
+
 	// Preview, if set, gives the person who is asked more to go by, such as a
 	// diff. An error means that the action would fail, so nobody need be asked.
 	Preview func() (string, error)

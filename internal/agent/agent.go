@@ -48,8 +48,12 @@ type Agent struct {
 	Tools   []tool.Tool // those that Prompt offers
 	Top     bool        // its answer goes to a person
 
+	// Accept, if set, says what is wrong with an answer. The agent gets one chance to mend it.
+	Accept func(answer string) error
+
 	early   earlyCalls
 	repeats repeats
+	missed  bool
 	nudged  map[*nudge]int
 }
 

@@ -49,6 +49,18 @@ func (a *Agent) split(window int) (old, recent []*llm.Message) {
 // compact replaces the old messages with a summary.
 func (a *Agent) compact(ctx context.Context, window int) error {
 	old, recent := a.split(window)
+	return a.replace(ctx, old, recent, window)
+}
+
+// Compact summarizes all that an agent at rest has done, however little room it takes.
+func (a *Agent) Compact(ctx context.Context) error {
+	if len(a.History.Open) > 0 {
+		return errors.New("its last turn was cut off; give it a message first")
+	}
+	return a.replace(ctx, a.History.Messages[1:], nil, a.Host.Window())
+}
+
+func (a *Agent) replace(ctx context.Context, old, recent []*llm.Message, window int) error {
 	summary, err := a.summarize(ctx, old, window)
 	for range maxOverflows {
 		if llm.FaultOf(err) == llm.Overflow {

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -46,8 +47,23 @@ func (a *Agent) conclude() (done bool, err error) {
 		return false, nil
 	case a.answer() == "":
 		return false, a.nudge(empty, "")
+	case a.Accept != nil:
+		return a.handOff()
 	}
 	return true, nil
+}
+
+func (a *Agent) handOff() (done bool, err error) {
+	miss := a.Accept(a.answer())
+	switch {
+	case miss == nil:
+		return true, nil
+	case a.missed:
+		return false, fmt.Errorf("its answer does not match the schema, also after a second try: %w", miss)
+	}
+	a.missed = true
+	a.tell(fmt.Sprintf(missedText, miss), "")
+	return false, nil
 }
 
 func (a *Agent) nudge(n *nudge, draft string) error {

@@ -3,6 +3,8 @@ package agent
 import _ "embed" // the runtime's words to the model
 
 var (
+	//go:embed prompts/missed.txt
+	missedText string
 	//go:embed prompts/checkpoint.txt
 	checkpointText string
 	//go:embed prompts/cut.txt

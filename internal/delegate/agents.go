@@ -40,14 +40,14 @@ func (c *caller) list(agentsArgs) (tool.Result, error) {
 	var walk func(*event.Agent, string)
 	walk = func(parent *event.Agent, indent string) {
 		for _, a := range parent.Children {
-			fmt.Fprintf(&b, "%s%s · %s\n", indent, facts(a), inert(oneLine(a.Description)))
+			fmt.Fprintf(&b, "%s%s · %s\n", indent, facts(a), Inert(oneLine(a.Description)))
 			walk(a, indent+"  ")
 		}
 	}
 	b.WriteString("Your children:\n")
 	c.node.Tree().View(func(s *event.State) { walk(s.Agent(c.node.Name), "") })
 	b.WriteString("\nAgents for task:\n")
-	for _, a := range c.roster().callable(c.self()) {
+	for _, a := range c.roster().callable(selfOf(c.node)) {
 		b.WriteString(a.Card() + "\n")
 	}
 	return tool.Result{Text: b.String()}, nil

@@ -56,8 +56,8 @@ func (c *caller) research() (count int, dear string) {
 			continue
 		}
 		count += max(len(args.Items), 1)
-		if _, model, err := c.spawn(a, args); err == nil && c.isDear(model) {
-			dear = cmp.Or(dear, " on "+model.Name)
+		if r, err := c.cast(a, args); err == nil && c.isDear(r.model) {
+			dear = cmp.Or(dear, " on "+r.model.Name)
 		}
 	}
 	return count, dear

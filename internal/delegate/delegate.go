@@ -10,7 +10,6 @@ import (
 	"github.com/cadre/cadre/internal/models"
 	"github.com/cadre/cadre/internal/spec"
 	"github.com/cadre/cadre/internal/tree"
-	"github.com/cadre/cadre/internal/workspace"
 	"github.com/cadre/cadre/tool"
 )
 
@@ -29,13 +28,16 @@ var (
 type Desk struct {
 	Library      *spec.Library
 	Models       *models.Registry
-	Workspace    *workspace.Workspace
 	Instructions string // the project's
 
 	Roster        []string // nil is every exposed agent
 	SubagentModel string
-	AllOn         string // every child's model, if set
-	Isolate       bool   // every child that can write
+	AllOn         string   // every child's model, if set
+	Isolate       bool     // every child that can write
+	Runner        []string // likewise
+	LeadTools     []string
+	TeamModel     string // every team member's, if set
+	OwnVerify     bool   // the person's verify command wins over a team's
 
 	warned sync.Map // what the person has been told already
 }
@@ -65,7 +67,12 @@ type caller struct {
 // without a restart and a wave of a thousand does not look a thousand times.
 func (c *caller) roster() *view {
 	if turn := c.node.Requests(); c.view == nil || turn != c.turn {
-		c.view, c.turn = c.look(), turn
+		c.view, c.turn = c.look().inside(c.node.Spawn.Team), turn
 	}
 	return c.view
+}
+
+func (c *caller) patron() *Patron {
+	n := c.node
+	return &Patron{c.Desk, n.Tree(), n, n.Spawn, c.roster(), func() (*models.Model, error) { return n.Model(), nil }}
 }

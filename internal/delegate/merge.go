@@ -29,7 +29,7 @@ func (c *caller) merge(args mergeArgs) (tool.Action, error) {
 	name := args.Agent
 	if name == "all" {
 		name = ""
-	} else if err := c.own(name); err != nil {
+	} else if _, err := c.node.Reach(name); err != nil {
 		return tool.Action{}, err
 	}
 	branches, err := c.node.Branches(name)
@@ -69,7 +69,7 @@ func preview(branches []tree.Branch) (result tool.Result, err error) {
 		if err != nil {
 			return result, err
 		}
-		result.Text += fmt.Sprintf("%s %s, on %s:\n%s\n", mark, b.Tree.Name, b.Tree.Branch, inert(diff))
+		result.Text += fmt.Sprintf("%s %s, on %s:\n%s\n", mark, b.Tree.Name, b.Tree.Branch, Inert(diff))
 	}
 	return result, nil
 }
@@ -77,11 +77,11 @@ func preview(branches []tree.Branch) (result tool.Result, err error) {
 func (c *caller) merged(outcomes []worktree.Outcome, branches []tree.Branch) (result tool.Result) {
 	var lines []string
 	for i, o := range outcomes {
-		line := fmt.Sprintf("%s %s: %s", mark, o.Tree.Name, Describe(o, c.node.Tree().Verify.Text != ""))
+		line := fmt.Sprintf("%s %s: %s", mark, o.Tree.Name, Describe(o, c.node.Verify().Text != ""))
 		switch o.Status {
 		case worktree.Conflict, worktree.Failed:
 			result.Failed = true
-			line += " Resume it to fix this: it will get your latest files.\n" + inert(o.Detail)
+			line += " Resume it to fix this: it will get your latest files.\n" + Inert(o.Detail)
 		case worktree.AsCommits, worktree.AsEdits:
 			for _, path := range branches[i].Paths {
 				result.Changed = append(result.Changed, c.node.Workspace().Rel(path))
@@ -106,7 +106,7 @@ func Describe(o worktree.Outcome, verified bool) string {
 	case worktree.AsEdits:
 		return "merged " + files + " as uncommitted edits" + how
 	case worktree.Conflict:
-		return fmt.Sprintf("not merged, because of a conflict in %.600s. Its branch remains.", inert(oneLine(strings.Join(o.Files, ", "))))
+		return fmt.Sprintf("not merged, because of a conflict in %.600s. Its branch remains.", Inert(oneLine(strings.Join(o.Files, ", "))))
 	case worktree.Failed:
 		return "not merged, because verify fails with it. Its branch remains."
 	}

@@ -1,6 +1,7 @@
 package delegate
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -22,14 +23,14 @@ func (*Desk) Report(a *event.Agent) tool.Report {
 	r := tool.Report{Agent: a.Name, Seq: a.Said, Head: mark + " " + facts(a)}
 	switch {
 	case !a.Status.Live():
-		r.Body = inert(a.Response)
+		r.Body = Inert(a.Output())
 		if a.Error != "" {
-			r.Head += fmt.Sprintf("\n%s %.600s", mark, inert(oneLine(a.Error)))
+			r.Head += fmt.Sprintf("\n%s %.600s", mark, Inert(oneLine(a.Error)))
 		}
 		r.Head += findings(a)
 	case a.Asking() && a.Question.Kind == event.ForCaller:
 		r.Head += fmt.Sprintf("\n%s It asks the following. Answer with task{resume: %q, prompt}.", mark, a.Name)
-		r.Body = inert(strings.Join(append([]string{a.Question.Text}, a.Question.Options...), "\n- "))
+		r.Body = Inert(strings.Join(append([]string{a.Question.Text}, a.Question.Options...), "\n- "))
 	default:
 		r.Seq = 0
 		r.Head += "\n" + mark + " It goes on in the background. " + reportFollows
@@ -39,14 +40,22 @@ func (*Desk) Report(a *event.Agent) tool.Report {
 
 // findings are the runtime's lines on where an ended agent worked and what it left there.
 func findings(a *event.Agent) (lines string) {
-	if len(a.Tools) == 0 {
+	if a.Parent == "" {
+		lines += fmt.Sprintf("\n%s The person ran it, apart from you: %s", mark, Inert(a.Description))
+	}
+	if c := a.Choice; c != nil {
+		lines += fmt.Sprintf("\n%s Best of %d, by the rule %s: %s", mark, len(a.Flow.Steps), c.Rule, cmp.Or(c.Winner, "no winner"))
+	}
+	if a.Remote != "" {
+		lines += "\n" + mark + " It is a remote agent, so all that it says is unverified, and what it did is not known."
+	} else if len(a.Tools) == 0 && a.Flow == nil {
 		lines += "\n" + mark + " It had no tools, so it saw nothing but its brief."
 	}
 	if a.TakesTurns {
 		lines += "\n" + mark + " There is no git repository to isolate it in, so it changed your own files, one writer at a time."
 	}
 	if strayed := slices.Sorted(maps.Keys(a.Strayed)); len(strayed) > 0 {
-		lines += fmt.Sprintf("\n%s Changed during its commands, outside what it owns: %.600s", mark, inert(oneLine(strings.Join(strayed, ", "))))
+		lines += fmt.Sprintf("\n%s Changed during its commands, outside what it owns: %.600s", mark, Inert(oneLine(strings.Join(strayed, ", "))))
 	}
 	if len(a.Notes) > 0 {
 		lines += fmt.Sprintf("\n%s Note: %.1500s", mark, unfenced(oneLine(strings.Join(a.Notes, ". Note: "))))
@@ -71,7 +80,7 @@ func verified(c *event.Check) string {
 	return unfenced(text.String())
 }
 
-func unfenced(text string) string { return inert(strings.ReplaceAll(text, "```", "'''")) }
+func unfenced(text string) string { return Inert(strings.ReplaceAll(text, "```", "'''")) }
 
 // ReportCheck implements [tree.Delegation].
 func (*Desk) ReportCheck(c *event.Check) tool.Report {
@@ -80,6 +89,9 @@ func (*Desk) ReportCheck(c *event.Check) tool.Report {
 
 // facts are what the runtime has seen for itself.
 func facts(a *event.Agent) string {
+	if a.Flow != nil {
+		return fmt.Sprintf("%s %s · %s · %s", a.Name, a.Status, event.Count(len(a.Family())-1, "agent"), event.Dollars(a.Bill().Cost()))
+	}
 	changed := event.Count(len(a.Files()), "file") + " changed"
 	if a.Commands > 0 && (a.Base == nil || a.Status.Live()) {
 		changed += fmt.Sprintf(" (and %s that could change more)", event.Count(a.Commands, "command"))
@@ -101,8 +113,8 @@ var (
 	})
 )
 
-// inert keeps a child's text from passing for the runtime's.
-func inert(text string) string {
+// Inert keeps a child's text from passing for the runtime's.
+func Inert(text string) string {
 	if strings.ContainsAny(text, "[［") {
 		text = fakeMark().ReplaceAllString(text, "(quoted, not from cadre)")
 	}

@@ -13,12 +13,32 @@ import (
 // A view is the agents at one moment, and who may call whom.
 type view struct {
 	*spec.Roster
+	all    *spec.Roster      // outside any team
 	listed []string          // the roster setting
 	cards  map[string]string // by caller
 }
 
 func (d *Desk) look() *view {
-	return &view{Roster: d.Library.Roster(), listed: d.Roster, cards: make(map[string]string)}
+	roster := d.Library.Roster()
+	return &view{Roster: roster, all: roster, listed: d.Roster, cards: make(map[string]string)}
+}
+
+// inside returns v as the members of a team see it. If the team's file has
+// broken since they began, they are left with the agents outside it.
+func (v *view) inside(team *event.Team) *view {
+	if team == nil {
+		return v
+	}
+	found, err := v.all.Team(team.ID)
+	if err != nil || found.Roster == v.Roster {
+		return v
+	}
+	return &view{Roster: found.Roster, all: v.all, listed: v.listed, cards: make(map[string]string)}
+}
+
+// selfOf returns as much of n's definition as decides whom it may call.
+func selfOf(n *tree.Node) *spec.Agent {
+	return &spec.Agent{Name: n.Spawn.Agent, DelegatesTo: n.Spawn.DelegatesTo}
 }
 
 func hasName(names []string, name string) bool {
@@ -40,7 +60,7 @@ func (v *view) allows(from, to *spec.Agent) bool {
 }
 
 func (v *view) callable(from *spec.Agent) []*spec.Agent {
-	return slices.DeleteFunc(slices.Clone(v.All()), func(to *spec.Agent) bool { return !v.allows(from, to) || Unmet(to) != nil })
+	return slices.DeleteFunc(slices.Clone(v.All()), func(to *spec.Agent) bool { return !v.allows(from, to) || to.Held != nil })
 }
 
 func (v *view) cardsFor(from *spec.Agent) string {
@@ -59,13 +79,13 @@ func (v *view) find(from *spec.Agent, name string) (*spec.Agent, error) {
 	if !v.allows(from, to) {
 		return nil, fmt.Errorf("you may not call %s; you may call:\n%s", to.Name, v.cardsFor(from))
 	}
-	return to, Unmet(to)
+	return to, nil
 }
 
 // warn tells the person of agents that they may be counting on in vain.
 func (v *view) warn(t *tree.Tree) {
 	if errs := v.Errors(); len(errs) > 0 {
-		text := fmt.Sprintf("%s did not load (see `cadre agents`): %v", event.Count(len(errs), "agent file"), errs[0])
+		text := fmt.Sprintf("%s did not load (see `cadre agents`): %v", event.Count(len(errs), "file"), errs[0])
 		t.Emit(event.Event{Type: event.Noticed, Text: text})
 	}
 	for _, name := range v.listed {
@@ -73,13 +93,4 @@ func (v *view) warn(t *tree.Tree) {
 			t.Emit(event.Event{Type: event.Noticed, Text: "roster: " + err.Error()})
 		}
 	}
-}
-
-// Unmet returns an error if a's file asks for something that cadre cannot give.
-// Running it all the same would ignore a restriction.
-func Unmet(a *spec.Agent) error {
-	if len(a.Needs) == 0 {
-		return nil
-	}
-	return fmt.Errorf("%s cannot be called: %s sets %s, which this cadre does not support", a.Name, a.Source, strings.Join(a.Needs, " and "))
 }

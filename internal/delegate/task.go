@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/models"
 	"github.com/cadre/cadre/internal/spec"
 	"github.com/cadre/cadre/internal/tools"
@@ -29,12 +28,12 @@ var taskTool = llm.Tool{
 	Description: "Start a child agent and get its report. " +
 		"items: a child each, in place of {item}. files: shown to it. background: return now; the report follows. " +
 		"resume: continue or answer that child. isolate: own git worktree, to merge. tree: use that ended child's. " +
-		"owns: globs it may write. mode, tools: only narrow. model: cost, balance or intelligence.",
+		"owns: globs it may write. mode, tools: only narrow. schema: JSON Schema of its answer. model: cost, balance or intelligence.",
 	Schema: json.RawMessage(`{"type":"object","properties":{"description":{"type":"string"},` +
 		`"prompt":{"type":"string"},"agent":{"type":"string"},"model":{"type":"string"},` +
 		`"effort":{"type":"string","enum":["low","medium","high"]},"mode":{"type":"string","enum":["readonly","ask","edit"]},` +
 		`"tools":` + stringList + `,"items":` + stringList + `,"files":` + stringList + `,"owns":` + stringList + `,` +
-		`"isolate":{"type":"boolean"},"tree":{"type":"string"},"background":{"type":"boolean"},"resume":{"type":"string"}},` +
+		`"isolate":{"type":"boolean"},"tree":{"type":"string"},"background":{"type":"boolean"},"resume":{"type":"string"},"schema":{"type":"object"}},` +
 		`"required":["description","prompt"]}`),
 }
 
@@ -53,6 +52,7 @@ type taskArgs struct {
 	Tree        string     `json:"tree"`
 	Background  bool       `json:"background"`
 	Resume      string     `json:"resume"`
+	Schema      item       `json:"schema"`
 }
 
 func (c *caller) task(args taskArgs) (tool.Action, error) {
@@ -62,64 +62,58 @@ func (c *caller) task(args taskArgs) (tool.Action, error) {
 	if args.Resume != "" {
 		return c.resume(args)
 	}
-	a, err := c.roster().find(c.self(), cmp.Or(args.Agent, general))
+	a, err := c.roster().find(selfOf(c.node), cmp.Or(args.Agent, general))
 	if err != nil {
 		return tool.Action{}, err
 	}
-	s, model, err := c.spawn(a, args)
+	r, err := c.cast(a, args)
 	if err != nil {
 		return tool.Action{}, err
 	}
-	c.remark(c.node.Tree(), a)
 	effects, read, err := c.attach(args)
 	if err != nil {
 		return tool.Action{}, err
 	}
 	effects = append(effects, tool.Effect{Kind: tool.Delegate, Target: a.Name})
 	return tool.Action{Summary: args.Description, Effects: effects, Run: func(ctx context.Context) (tool.Result, error) {
-		files, err := read(ctx, model.Window)
+		files, err := read(ctx, r.Window)
 		if err != nil {
 			return tool.Result{}, err
 		}
-		return c.start(ctx, a, s, model, args, files)
+		return c.start(ctx, r, args, files)
 	}}, nil
 }
 
-func (c *caller) start(ctx context.Context, a *spec.Agent, s event.Spawn, model *models.Model, args taskArgs, files []*tools.Attachment) (result tool.Result, err error) {
-	t := c.node.Tree()
-	if a.Name == researcher {
-		if s.Consented, err = c.consented(ctx); err != nil {
+func (c *caller) start(ctx context.Context, r *Role, args taskArgs, files []*tools.Attachment) (result tool.Result, err error) {
+	if r.Agent == researcher {
+		if r.Consented, err = c.consented(ctx); err != nil {
 			return result, err
 		}
 	}
-	where, err := c.place(ctx, a, &s, args)
+	m, err := c.mold(ctx, r, args.Tree)
 	if err != nil {
 		return result, err
 	}
-	cards := ""
-	if t.Delegates(c.node, &s, model) {
-		cards = c.roster().cardsFor(a)
-	}
-	background := args.Background || a.Background
-	names, err := c.node.Start(ctx, args.plans(c.newMold(a, s, childText, where, cards), files), background)
+	background := args.Background || r.agent.Background
+	names, err := c.node.Start(ctx, args.plans(m, files), background)
 	return c.Join(c.node, names, background), err
 }
 
-// place decides where the child works, and returns what it is to be told of that.
-func (c *caller) place(ctx context.Context, a *spec.Agent, s *event.Spawn, args taskArgs) (string, error) {
-	t, where := c.node.Tree(), workingIn(c.node.Workspace())
-	switch {
-	case args.Tree != "":
-		evidence, err := c.node.Host(args.Tree)
-		s.Guest, where = args.Tree, fmt.Sprintf("You are in the git worktree of %s, so use relative paths.", args.Tree)
-		if evidence != nil {
-			where += fmt.Sprintf(" `git diff %s` shows its changes.", evidence.Base)
-		}
-		return where, err
-	case args.Isolate || a.Isolate || c.Isolate && t.Writes(c.node, s):
-		return isolate(ctx, t, c.node, s, where)
+// mold places r, with a host in that one's worktree.
+func (c *caller) mold(ctx context.Context, r *Role, host string) (Mold, error) {
+	if host == "" {
+		return r.Mold(ctx)
 	}
-	return where, nil
+	if r.Flow != nil {
+		return Mold{}, fmt.Errorf("%s makes several attempts, which cannot share a tree; leave tree out", r.Agent)
+	}
+	evidence, err := c.node.Host(host)
+	where := fmt.Sprintf("You are in the git worktree of %s, so use relative paths.", host)
+	if evidence != nil {
+		where += fmt.Sprintf(" `git diff %s` shows its changes.", evidence.Base)
+	}
+	r.Guest, r.Runner = host, nil
+	return r.moldAt(r.Spawn, where, false), err
 }
 
 func (args taskArgs) check(maxSpawns int) error {
@@ -138,13 +132,13 @@ func (args taskArgs) check(maxSpawns int) error {
 }
 
 // plans returns one for each item, or with no items just one.
-func (args taskArgs) plans(m mold, files []*tools.Attachment) []tree.Plan {
+func (args taskArgs) plans(m Mold, files []*tools.Attachment) []tree.Plan {
 	if len(args.Items) == 0 {
-		return []tree.Plan{m.plan(args.Prompt, files[0])}
+		return []tree.Plan{m.Plan(args.Prompt, files[0])}
 	}
 	plans := make([]tree.Plan, len(args.Items))
 	for i, item := range args.Items {
-		p := m.plan(item.fill(args.Prompt), files[i%len(files)])
+		p := m.Plan(item.fill(args.Prompt), files[i%len(files)])
 		if p.Description, p.Owns = item.fill(args.Description), item.fillAll(p.Owns); p.Description == args.Description {
 			p.Description = fmt.Sprintf("%s: %.80s", args.Description, item)
 		}
@@ -153,37 +147,50 @@ func (args taskArgs) plans(m mold, files []*tools.Attachment) []tree.Plan {
 	return plans
 }
 
-// self returns as much of the caller's definition as decides whom it may call.
-func (c *caller) self() *spec.Agent {
-	return &spec.Agent{Name: c.node.Spawn.Agent, DelegatesTo: c.node.Spawn.DelegatesTo}
-}
-
-func (c *caller) spawn(a *spec.Agent, args taskArgs) (s event.Spawn, model *models.Model, err error) {
-	if model, err = c.childModel(c.node.Tree(), args.Model, a); err != nil {
-		return s, nil, err
-	}
-	model = cmp.Or(model, c.node.Model())
-
-	s = spawnOf(a, model)
-	s.Description, s.Mode, s.Owns = args.Description, s.Mode.Narrow(args.Mode), args.Owns
-	s.Effort = cmp.Or(args.Effort, s.Effort, c.node.Spawn.Effort)
-	if a.Name == general && a.Inherits {
-		s.Tools = tool.Keep(s.Tools, c.node.Spawn.Tools)
+func (c *caller) cast(a *spec.Agent, args taskArgs) (_ *Role, err error) {
+	w := wish{mode: args.Mode, isolate: args.Isolate}
+	if args.Model != "" && c.AllOn == "" {
+		if w.model, err = c.Models.Pick(args.Model); err != nil && !errors.Is(err, models.ErrTierUnset) {
+			return nil, err
+		}
 	}
 	if args.Tools != nil {
-		wanted, err := tool.Expand(args.Tools...)
-		s.Tools = tool.Keep(s.Tools, wanted)
-		return s, model, err
+		if w.tools, err = tool.Expand(args.Tools...); err != nil {
+			return nil, err
+		}
 	}
-	return s, model, nil
+	if args.hasSchema() {
+		if w.schema, err = CheckSchema([]byte(args.Schema)); err != nil {
+			return nil, err
+		}
+	}
+	r, err := c.patron().cast(a, w)
+	if err == nil {
+		r.Description, r.Owns, r.Effort = args.Description, args.Owns, cmp.Or(args.Effort, r.Effort)
+	}
+	return r, err
+}
+
+// hasSchema is false for what models send in place of leaving an argument out.
+func (args taskArgs) hasSchema() bool { return !slices.Contains([]item{"", "{}", "null"}, args.Schema) }
+
+// CheckSchema returns a valid schema without its spacing.
+func CheckSchema(raw []byte) (json.RawMessage, error) {
+	if raw == nil {
+		return nil, nil
+	}
+	if _, err := spec.CompileSchema(raw); err != nil {
+		return nil, fmt.Errorf("schema: %w", err)
+	}
+	return json.Marshal(json.RawMessage(raw))
 }
 
 func (c *caller) resume(args taskArgs) (tool.Action, error) {
 	if err := c.own(args.Resume); err != nil {
 		return tool.Action{}, fmt.Errorf("%w. To start a new child, leave resume out", err)
 	}
-	if len(args.Items)+len(args.Files)+len(args.Tools)+len(args.Owns) > 0 || args.Mode != "" || args.Tree != "" {
-		return tool.Action{}, errors.New("a resumed child stays as it was made, so leave out items, files, mode, tools, owns and tree")
+	if len(args.Items)+len(args.Files)+len(args.Tools)+len(args.Owns) > 0 || args.Mode != "" || args.Tree != "" || args.hasSchema() {
+		return tool.Action{}, errors.New("a resumed child stays as it was made, so leave out items, files, mode, tools, owns, tree and schema")
 	}
 	return tool.Action{Summary: "resume " + args.Resume, Run: func(ctx context.Context) (tool.Result, error) {
 		err := c.node.Resume(ctx, args.Resume, args.Prompt, args.Background)

@@ -3,10 +3,11 @@ package delegate
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 
+	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/models"
 	"github.com/cadre/cadre/internal/spec"
 	"github.com/cadre/cadre/internal/tree"
@@ -14,83 +15,101 @@ import (
 	"github.com/cadre/cadre/tool"
 )
 
-// A Top is what a person asks to run.
+// A Person has made these choices for all their jobs.
+type Person struct {
+	Effort llm.Effort
+	Model  func() (*models.Model, error) // the session's, which may take a look-up
+	Chosen bool                          // they named it for this very run, so it wins over a lead's own
+}
+
+// A Top is an agent that a person asks to run.
 type Top struct {
-	Agent    string // "" is the built-in lead
-	Lead     bool   // it talks with the person, rather than doing one job as a child would
+	Agent    string // "" is the team's leader, or the built-in lead
+	Team     string
+	Lead     bool // it talks with the person, rather than doing one job as a child would
 	Brief    string
 	Tools    []string // if not nil, in place of the agent's
 	Preamble string   // if set, in place of the agent's prompt
-	Effort   llm.Effort
-	Worktree bool // the whole session gets one
-
-	Model  func() (*models.Model, error) // the session's, which may take a look-up
-	Chosen bool                          // the person named it for this very run, so it wins over a lead's own
+	Worktree bool     // the whole session gets one
+	Schema   json.RawMessage
+	BestOf   int
 }
 
 // Plan returns the plan of the agent at the top of t.
-func (d *Desk) Plan(ctx context.Context, t *tree.Tree, top Top) (tree.Plan, error) {
-	v := d.look()
-	a, err := v.entry(top)
+func (d *Desk) Plan(ctx context.Context, t *tree.Tree, person Person, top Top) (tree.Plan, error) {
+	r, err := d.castTop(t, person, top)
 	if err != nil {
 		return tree.Plan{}, err
 	}
-	var model *models.Model
-	role := ""
-	if !top.Lead {
-		role = childText
-		model, err = d.childModel(t, "", a)
-	} else if !top.Chosen {
-		model, err = d.ownModel(t, a)
+	if r.Flow != nil && top.Preamble != "" {
+		return tree.Plan{}, errors.New("--preamble does not go with a best of N; put the prompt in an agent file")
 	}
-	if model == nil && err == nil {
-		model, err = top.Model()
-	}
+	r.Effort = cmp.Or(person.Effort, r.Effort)
+	lead := top.Lead && r.Flow == nil
+	m, err := r.mold(ctx, lead)
 	if err != nil {
 		return tree.Plan{}, err
 	}
+	if top.Worktree && m.spawn.Base == nil {
+		return tree.Plan{}, errors.New("--worktree needs a git repository")
+	}
+	p := m.Plan(top.Brief, nil)
+	if lead {
+		p.Name = event.Lead
+	} else {
+		p.Description = Gist(top.Brief)
+	}
+	return p, nil
+}
 
-	v.warn(t)
-	d.remark(t, a)
-	s, cards := spawnOf(a, model), ""
-	s.Effort = cmp.Or(top.Effort, s.Effort)
-	if t.Delegates(nil, &s, model) {
-		cards = v.cardsFor(a)
+func (d *Desk) castTop(t *tree.Tree, person Person, top Top) (*Role, error) {
+	p := &Patron{d, t, nil, &event.Spawn{Tools: d.LeadTools}, d.look(), person.Model}
+	a, err := p.entry(top)
+	if err != nil {
+		return nil, err
 	}
-	where := workingIn(d.Workspace)
-	if top.Worktree || a.Isolate || !top.Lead && d.Isolate && t.Writes(nil, &s) {
-		if where, err = isolate(ctx, t, nil, &s, where); err != nil {
-			return tree.Plan{}, err
-		}
-		if top.Worktree && s.Base == nil {
-			return tree.Plan{}, errors.New("--worktree needs a git repository")
+	p.view.warn(t)
+	w := wish{schema: top.Schema, bestOf: top.BestOf, isolate: top.Worktree, lead: top.Lead}
+	if top.Lead && person.Chosen {
+		if w.model, err = person.Model(); err != nil {
+			return nil, err
 		}
 	}
-	p := d.newMold(a, s, role, where, cards).plan(top.Brief, nil)
-	if top.Lead {
-		p.Name = tree.Lead
+	if top.Tools != nil {
+		p.own.Tools = a.Tools
 	}
-	return p, t.Check(p)
+	return p.cast(a, w)
 }
 
 // entry returns the agent that a person has named, with their changes.
-func (v *view) entry(top Top) (*spec.Agent, error) {
-	a := spec.Agent{Name: tree.Lead, Prompt: leadText, Tools: tool.Core()}
-	if top.Agent != "" {
-		found, err := v.Find(top.Agent)
+func (p *Patron) entry(top Top) (_ *spec.Agent, err error) {
+	roster, name := p.view.Roster, top.Agent
+	if top.Team != "" {
+		team, err := roster.Team(top.Team)
 		if err != nil {
 			return nil, err
 		}
-		if a = *found; a.Callers != nil {
-			return nil, fmt.Errorf("%s works only for its callers; run one of them instead: [%s]", a.Name, strings.Join(a.Callers, ", "))
+		if name != "" {
+			return nil, fmt.Errorf("the team %s has its own leader, %s; name a team or an agent, not both", team.ID, team.Leader)
 		}
+		roster, name = team.Roster, team.Leader
+	}
+	if name == "" && top.BestOf > 1 {
+		name = general
+	}
+	a := spec.Agent{Name: event.Lead, Prompt: leadText, Tools: p.desk.LeadTools}
+	if name != "" {
+		found, err := roster.Find(name)
+		if err != nil {
+			return nil, err
+		}
+		a = *found
 	}
 	a.Prompt = cmp.Or(top.Preamble, a.Prompt)
 	if top.Tools != nil {
-		var err error
 		if a.Tools, err = tool.Expand(top.Tools...); err != nil {
 			return nil, fmt.Errorf("--tools: %w", err)
 		}
 	}
-	return &a, Unmet(&a)
+	return &a, entryPoint(&a)
 }

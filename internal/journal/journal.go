@@ -29,8 +29,9 @@ type Journal struct {
 	queue   *queue.Queue[event.Event]
 
 	begin, commit, insert, hide *sql.Stmt
-	buffer                      bytes.Buffer // for the row that is being written
-	top                         string       // the first agent
+	buffer                      bytes.Buffer    // for the row that is being written
+	begun                       bool            // an agent is stored
+	shown                       map[string]bool // the top agents, whose transcripts are never hidden
 
 	mu       sync.Mutex
 	advanced sync.Cond
@@ -41,8 +42,7 @@ type Journal struct {
 func start(r *Reader, release func(), watch Watcher) (*Journal, error) {
 	j := &Journal{Reader: r, watch: watch, release: release}
 	j.advanced.L = &j.mu
-	err := j.db.QueryRow(`SELECT coalesce(max(seq), 0),
-		coalesce((SELECT agent FROM events WHERE agent != '' ORDER BY seq LIMIT 1), '') FROM events`).Scan(&j.stored, &j.top)
+	err := j.db.QueryRow(`SELECT coalesce(max(seq), 0) FROM events`).Scan(&j.stored)
 	prepare := func(query string) (stmt *sql.Stmt) {
 		if err == nil {
 			stmt, err = j.db.Prepare(query)
@@ -60,9 +60,13 @@ func start(r *Reader, release func(), watch Watcher) (*Journal, error) {
 	return j, nil
 }
 
-// HideChildren keeps all transcripts but the first agent's in memory only. Call
-// it before Append.
-func (j *Journal) HideChildren() error {
+// HideChildren keeps all transcripts but the top agents' in memory only. Call
+// it before Append, with those that the session has so far.
+func (j *Journal) HideChildren(tops []*event.Agent) error {
+	j.shown = make(map[string]bool)
+	for _, a := range tops {
+		j.shown[a.Name] = true
+	}
 	_, err := j.db.Exec(privateSchema)
 	if err == nil {
 		j.hide, err = j.db.Prepare(`INSERT INTO private ` + values)
@@ -119,7 +123,7 @@ func (j *Journal) store(group []event.Event) {
 		err = j.explain(j.write(group))
 	}
 	if err == nil {
-		if j.top != "" {
+		if j.begun {
 			j.discard = nil
 		}
 		j.watch(group...)
@@ -151,16 +155,21 @@ func (j *Journal) write(group []event.Event) error {
 }
 
 func (j *Journal) writeEvent(e event.Event) error {
-	if j.top == "" {
-		j.top = e.Agent
-	}
-	if j.hide != nil && e.Agent != j.top {
+	j.begun = j.begun || e.Type == event.Spawned
+	if j.hide != nil && j.hides(e) {
 		if err := j.add(j.hide, e); err != nil {
 			return err
 		}
 		e = withoutTranscript(e)
 	}
 	return j.add(j.insert, e)
+}
+
+func (j *Journal) hides(e event.Event) bool {
+	if e.Type == event.Prompted && e.Agent != "" || e.Type == event.Spawned && e.Spawn.Parent == "" {
+		j.shown[e.Agent] = true
+	}
+	return !j.shown[e.Agent] && e.Type != event.Opened && (e.Type != event.Noticed || e.Agent != "")
 }
 
 // withoutTranscript leaves of e what the state needs, and the agent's report.

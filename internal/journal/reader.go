@@ -55,18 +55,30 @@ func (r *Reader) checkIndex(last int64) error {
 
 // Events passes f each of an agent's events, with its message.
 func (r *Reader) Events(agent string, f func(event.Event)) error {
-	query := `SELECT event, message FROM events WHERE agent = ? ORDER BY seq`
-	if r.private {
-		query = `SELECT coalesce(p.event, e.event), coalesce(p.message, e.message)
-			FROM events e LEFT JOIN private p USING (seq) WHERE e.agent = ? ORDER BY seq`
-	}
 	return r.each(func(e event.Event) error {
 		if e.Message == nil && e.Type.HasMessage() {
 			return fmt.Errorf("the transcript of %s was not saved, because save_subagents was off", agent)
 		}
 		f(e)
 		return nil
-	}, query, agent)
+	}, r.whole()+`WHERE e.agent = ? ORDER BY seq`, agent)
+}
+
+// After returns the events that follow seq, with their messages, up to most of them.
+func (r *Reader) After(seq int64, most int) (events []event.Event, err error) {
+	err = r.each(func(e event.Event) error {
+		events = append(events, e)
+		return nil
+	}, r.whole()+`WHERE seq > ? ORDER BY seq LIMIT ?`, seq, most)
+	return events, err
+}
+
+// whole starts a query for events with their messages.
+func (r *Reader) whole() string {
+	if r.private {
+		return `SELECT coalesce(p.event, e.event), coalesce(p.message, e.message) FROM events e LEFT JOIN private p USING (seq) `
+	}
+	return `SELECT event, message FROM events e `
 }
 
 // ends returns the first event and the last.

@@ -119,7 +119,7 @@ func (n *Node) Resume(ctx context.Context, name, text string, background bool) e
 	a := t.state.Agent(name)
 	resumed := event.Event{Type: event.Resumed, Agent: name, Origin: &event.Origin{CallID: tool.CallID(ctx), Background: background}}
 	if child := t.live[name]; child != nil {
-		if err := child.deliver(n.Name, text); err != nil {
+		if err := child.deliver(n.Name, text, true); err != nil {
 			return err
 		}
 		t.emit(resumed)
@@ -127,6 +127,9 @@ func (n *Node) Resume(ctx context.Context, name, text string, background bool) e
 	}
 	if n.state.News[name] != 0 {
 		return fmt.Errorf("%s has just ended, and its report follows; read that before you resume it", name)
+	}
+	if a.Flow != nil {
+		return fmt.Errorf("%s is a flow, which takes no follow-up; start a new child", name)
 	}
 	if t.sites[name] != nil {
 		return fmt.Errorf("another agent is at work in the worktree of %s; wait for that one first", name)

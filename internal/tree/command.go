@@ -42,7 +42,7 @@ func (t *Tree) obey(from string, c event.Command) error {
 		n.cancel(&stopError{n.state.Halt})
 		return nil
 	case event.Message:
-		return n.deliver(from, c.Text)
+		return n.deliver(from, c.Text, !c.Mail)
 	case event.Reply:
 		if !n.state.Asking() || n.state.AskedAt != c.Answer.Question {
 			return fmt.Errorf("%s no longer waits for that answer", n.Name)
@@ -57,14 +57,16 @@ func (t *Tree) obey(from string, c event.Command) error {
 }
 
 // deliver answers n's question with text, or leaves it as mail. The tree is locked.
-func (n *Node) deliver(from, text string) error {
+func (n *Node) deliver(from, text string, answers bool) error {
 	t := n.tree
 	switch {
 	case strings.TrimSpace(text) == "":
 		return errors.New("the message is empty")
+	case n.Spawn.Flow != nil:
+		return fmt.Errorf("%s is a flow, which reads no messages; send it to one of its steps", n.Name)
 	case n.closing || n.ctx.Err() != nil:
 		return fmt.Errorf("%s is ending and will not read it; resume it once it has reported", n.Name)
-	case asksInWords(n.state):
+	case answers && asksInWords(n.state):
 		n.answer(event.Answer{Text: text})
 		return nil
 	case n.parent == nil:

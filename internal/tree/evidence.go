@@ -99,12 +99,12 @@ func (n *Node) conclude(end *event.Event) {
 				end.Status = event.Failed
 			}
 		}
-	case n.parent == nil && n.Name != Lead:
+	case n.parent == nil && n.Name != event.Lead:
 		n.verifyShared(true)
 	}
 	n.tree.View(func(*event.State) {
 		for _, child := range n.state.Children {
-			if n.parent != nil && child.Unmerged() {
+			if n.parent != nil && n.Spawn.Flow == nil && child.Unmerged() {
 				end.Notes = append(end.Notes, fmt.Sprintf("it has not merged the work of %s, which is on %s", child.Name, child.Evidence.Branch))
 			}
 		}
@@ -133,16 +133,18 @@ func (n *Node) seal(end *event.Event) error {
 			strings.Join(left, ", "), s.tree.Dir))
 	}
 	shell := slices.Contains(tool.Drop(n.Spawn.Tools, n.tree.Disabled), "shell")
-	if shell && !n.box.Fenced() {
+	if shell && n.Spawn.Flow == nil && !n.box.Fenced() {
 		end.Notes = append(end.Notes, "this system has no sandbox, so only its file tools were confined to its worktree")
 	}
 	if found.Commits == 0 {
 		return err
 	}
 	end.Evidence = &event.Evidence{Branch: found.Branch, Base: found.Base, Commits: found.Commits, Diff: found.Diff, Files: found.Files}
-	switch command := n.tree.Verify.Text; {
+	switch command := n.Verify().Text; {
 	case command == "":
-	case !shell && n.Name != Lead:
+	case n.outcome.Check != nil:
+		end.Evidence.Verify = n.outcome.Check
+	case !shell && n.Name != event.Lead && n.Spawn.Flow == nil && !n.competes():
 		end.Evidence.Verify = &event.Check{Command: command, Skipped: true, Problem: "not run, because the agent has no shell"}
 	default:
 		end.Evidence.Verify = n.verify(s)

@@ -18,7 +18,7 @@ const (
 // hook runs the hooks of an event of n's. It returns the reason if one blocks.
 func (n *Node) hook(ctx context.Context, p policy.Payload) string {
 	t := n.tree
-	if !t.Hooks.Has(p.Event) {
+	if !t.Hooks.Has(p.Event) || n.Spawn.Flow != nil && p.Event == policy.AgentStop {
 		return ""
 	}
 	p.Agent, p.Kind, p.Cwd = n.Name, n.Spawn.Agent, t.Workspace.Root()

@@ -48,12 +48,13 @@ func (n *Node) endedTrees(name string) (trees []worktree.Tree, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	worked := make(map[string]bool)
-	for _, a := range n.state.Children {
+	children := workers(n.state)
+	for _, a := range children {
 		if a.Evidence != nil {
 			worked[cmp.Or(a.Guest, a.Name)] = true
 		}
 	}
-	for _, a := range n.state.Children {
+	for _, a := range children {
 		busy := a.Status.Live() || t.sites[a.Name] != nil
 		switch {
 		case name == "" && !busy && worked[a.Name] && a.Worktree != nil, name == a.Name && !busy && a.Worktree != nil:
@@ -65,6 +66,18 @@ func (n *Node) endedTrees(name string) (trees []worktree.Tree, err error) {
 		}
 	}
 	return trees, nil
+}
+
+// workers returns a's children, with the steps of its scripts' flows in place of those flows.
+func workers(a *event.Agent) (children []*event.Agent) {
+	for _, child := range a.Children {
+		if child.Flow != nil && child.Base == nil {
+			children = append(children, workers(child)...)
+		} else {
+			children = append(children, child)
+		}
+	}
+	return children
 }
 
 // Host returns the evidence of n's child of that name, if another child can be its worktree's guest.
@@ -95,7 +108,7 @@ func (n *Node) Merge(ctx context.Context, branches []Branch) ([]worktree.Outcome
 		trees[i] = b.Tree
 	}
 	options := worktree.MergeOptions{ScratchDir: t.Worktrees, Copy: t.Copy}
-	if t.Verify.Text != "" {
+	if n.Verify().Text != "" && n.Spawn.Flow == nil { // a flow's tree is verified at its end
 		options.Verify = n.verifyCombined
 	}
 	outcomes, err := checkout.Merge(ctx, trees, options)

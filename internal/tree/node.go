@@ -22,15 +22,15 @@ import (
 	"github.com/cadre/cadre/tool"
 )
 
-// Lead is the name of the agent that a person's prompt goes to.
-const Lead = "lead"
-
 var errCallerEnded = &stopError{"its caller ended first"}
 
 // A stopError is why an agent was stopped while the session went on.
 type stopError struct{ reason string }
 
 func (e *stopError) Error() string { return e.reason }
+
+// A runnerError is why an agent's files and commands are out of reach.
+type runnerError struct{ error }
 
 // A Node is a live agent, from its start or resume to its end. It is the
 // [agent.Host] of that agent, and its methods are for that agent's own use.
@@ -53,6 +53,7 @@ type Node struct {
 	wake     chan struct{} // something that it may be waiting for has happened
 	talking  chan struct{} // held while a reply streams
 	passing  chan struct{} // held by a call that is at the gate
+	scripted chan struct{} // one of its scripts has begun or ceased to wait for a flow
 
 	// Guarded by the tree's lock.
 	state   *event.Agent
@@ -60,6 +61,8 @@ type Node struct {
 	askers  map[*Node]bool // children that wait for its answer
 	closing bool           // it will read no more mail
 	doubts  []tool.Effect  // that it waits to have approved
+	token   string         // with which its commands act as it
+	scripts int            // that wait for a flow
 
 	// The agent's own.
 	place
@@ -72,6 +75,9 @@ type Node struct {
 	unprepared error       // why its worktree could not be set up
 	refusals   int         // of its answer, by hooks
 	base       *event.Base // of the children of this reply, until it changes something
+	outcome    Outcome
+	err        error        // that its work came to
+	compacting *event.Event // it is only to compact, and then end so again
 }
 
 // start makes a live. The tree is locked, and the caller must then run the node.
@@ -80,9 +86,13 @@ func (t *Tree) start(ctx context.Context, parent *Node, a *event.Agent) *Node {
 		Name: a.Name, Spawn: a.Spawn, tree: t, parent: parent, state: a,
 		rights: policy.Root(t.Mode), maxTurns: t.MaxTurns, account: t.account(a),
 		wake: make(chan struct{}, 1), talking: make(chan struct{}, 1), passing: make(chan struct{}, 1),
+		scripted: make(chan struct{}, 1),
 	}
 	if parent != nil {
-		ctx, n.depth, n.rights, n.maxTurns = parent.brood, parent.depth+1, parent.rights, parent.maxTurns
+		ctx, n.depth, n.rights, n.maxTurns = parent.brood, parent.depth, parent.rights, parent.maxTurns
+		if a.Flow == nil { // a flow only stands between an agent and its children
+			n.depth++
+		}
 		parent.live++
 		parent.children.Add(1)
 	}
@@ -97,7 +107,7 @@ func (t *Tree) start(ctx context.Context, parent *Node, a *event.Agent) *Node {
 }
 
 func (n *Node) equip() (err error) {
-	if n.rights, err = n.rights.Narrow(n.Spawn.Mode).Own(n.Spawn.Owns); err != nil {
+	if n.rights, err = n.rights.Narrow(n.Spawn.Mode).Own(n.Spawn.Owns); err != nil || n.Spawn.Flow != nil {
 		return err
 	}
 	if n.model, err = n.tree.Models.Resolve(n.Spawn.Model); err != nil {
@@ -113,14 +123,20 @@ func tighter[T int | ~int64](a, b T) T { return min(cmp.Or(a, b), cmp.Or(b, a)) 
 // run is the agent's whole life. All that it holds is given back here.
 func (n *Node) run(files *tools.Attachment) {
 	t := n.tree
-	end := n.ending(n.work(files))
+	answer, err := n.work(files)
+	end := n.ending(answer, err)
+	n.err = err
 	t.View(func(*event.State) { n.closing = true })
 	n.dismiss(errCallerEnded)
 	if n.box != nil {
 		n.box.Close()
 	}
 	n.children.Wait()
-	n.conclude(&end)
+	if n.compacting != nil {
+		end = *n.compacting
+	} else {
+		n.conclude(&end)
+	}
 	n.cancel(nil)
 	t.exit(n.site)
 
@@ -130,6 +146,7 @@ func (n *Node) run(files *tools.Attachment) {
 	n.leave()
 	n.exclusive.Leave()
 	delete(t.live, n.Name)
+	delete(t.tokens, n.token)
 	if n.parent != nil {
 		n.parent.live--
 		n.parent.nudge()
@@ -143,14 +160,20 @@ func (n *Node) work(files *tools.Attachment) (answer string, err error) {
 			err = fmt.Errorf("internal error: %v", p)
 		}
 	}()
+	if n.Spawn.Flow != nil {
+		return n.conduct()
+	}
 	a, err := n.prepare(files)
 	if err != nil {
 		return "", err
 	}
+	if n.compacting != nil {
+		return "", a.Compact(n.ctx)
+	}
 	ctx, expire := context.WithCancelCause(n.ctx)
 	defer expire(nil)
 	checkpoint := n.Spawn.Checkpoint
-	if n.Name != Lead {
+	if n.Name != event.Lead {
 		checkpoint = tighter(checkpoint, n.tree.Checkpoint)
 	}
 	n.clock = limit.NewClock(checkpoint, func() { expire(agent.ErrTimeUp) })
@@ -169,36 +192,48 @@ func (n *Node) work(files *tools.Attachment) (answer string, err error) {
 
 // prepare waits for n's place, and gives it its transcript, workspace and tools.
 func (n *Node) prepare(files *tools.Attachment) (*agent.Agent, error) {
-	for _, step := range []func() error{func() error { return n.unfit }, n.ready, n.recall, n.startHook, n.moveIn} {
+	if err := n.settle(n.recall, n.startHook); err != nil {
+		return nil, err
+	}
+	n.box.Adopt(files)
+	a := &agent.Agent{Host: n, History: &n.history, Top: n.parent == nil, Accept: n.acceptor()}
+	var err error
+	a.Tools, err = n.offered()
+	a.Prompt = n.prompt(a.Tools)
+	return a, err
+}
+
+// settle takes n's place, does steps, and moves in.
+func (n *Node) settle(steps ...func() error) error {
+	for _, step := range slices.Concat([]func() error{func() error { return n.unfit }, n.ready}, steps, []func() error{n.moveIn}) {
 		if err := step(); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	n.box = n.newBox(n.site)
-	n.box.Adopt(files)
-	a := &agent.Agent{Host: n, History: &n.history, Top: n.parent == nil}
-	a.Tools = n.offered(slices.Concat(n.box.Tools(), n.tree.Tools, n.tree.Delegation.Tools(n)))
-	a.Prompt = n.prompt(a.Tools)
-	return a, nil
+	n.box = n.newBox(n.site).WithEnv(n.scriptEnv)
+	return nil
 }
 
 // ending returns the event for an agent whose work came to this.
 func (n *Node) ending(answer string, err error) event.Event {
-	e := event.Event{Type: event.Ended, Agent: n.Name, Status: event.Completed, Text: answer}
+	e := event.Event{Type: event.Ended, Agent: n.Name, Status: event.Completed, Text: answer, Choice: n.outcome.Choice}
 	if err == nil {
+		e.Data = n.outcome.Data
 		return e
 	}
 	cause := context.Cause(n.ctx)
 	err = cmp.Or(cause, err)
 	e.Error = err.Error()
-	switch {
+	switch short, _ := errors.AsType[*Shortfall](err); {
+	case short != nil:
+		e.Status = short.Status
 	case is[*stopError](err):
 		e.Status = event.Canceled
 	case is[*limit.Exceeded](err) || errors.Is(err, agent.ErrCut):
 		e.Status = event.Limit
 	case errors.Is(err, agent.ErrTimeUp):
 		e.Status = event.Checkpoint
-	case cause != nil && !is[storeError](err):
+	case cause != nil && !is[storeError](err) && !is[runnerError](err):
 		e.Status, e.Error, e.Interrupted = event.Canceled, "interrupted", true
 	default:
 		e.Status = event.Failed

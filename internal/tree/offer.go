@@ -2,6 +2,7 @@ package tree
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/models"
@@ -9,17 +10,26 @@ import (
 	"github.com/cadre/cadre/tool"
 )
 
-// offered returns those of all that n has and can use, under the runtime's watch.
-func (n *Node) offered(all []tool.Tool) []tool.Tool {
-	names := n.tree.usable(n.Spawn, n.model, n.depth)
-	if n.rights.Mode == tool.ReadOnly {
-		names = tool.Drop(names, []string{"write", "edit", "merge"})
+// offered returns the tools that n has and can use, under the runtime's watch.
+func (n *Node) offered() ([]tool.Tool, error) {
+	t, spawn := n.tree, *n.Spawn
+	spawn.Tools, spawn.Mode = t.usable(n.Spawn, n.model, n.depth), n.rights.Mode
+	if spawn.Mode == tool.ReadOnly {
+		spawn.Tools = tool.Drop(spawn.Tools, []string{"write", "edit", "merge"})
 	}
-	all = slices.DeleteFunc(all, func(t tool.Tool) bool { return !slices.Contains(names, t.Name) })
+	all := slices.Concat(n.box.Tools(), t.Tools, t.Delegation.Tools(n))
+	all = slices.DeleteFunc(all, func(t tool.Tool) bool { return !slices.Contains(spawn.Tools, t.Name) })
+	for _, source := range t.Sources {
+		more, err := source.Tools(n.ctx, &spawn, n.Workspace())
+		if err != nil {
+			return nil, n.Redacted(err)
+		}
+		all = append(all, more...)
+	}
 	for i := range all {
 		all[i].Plan = n.watch(all[i].Name, all[i].Plan)
 	}
-	return all
+	return all, nil
 }
 
 // Writes reports whether an agent could change files under parent, or with nil at the top.
@@ -28,7 +38,16 @@ func (t *Tree) Writes(parent *Node, s *event.Spawn) bool {
 	if parent != nil {
 		mode = parent.rights.Mode
 	}
-	return mode.Narrow(s.Mode) != tool.ReadOnly && len(tool.Keep(tool.Drop(s.Tools, t.Disabled), []string{"write", "edit", "shell"})) > 0
+	writes := len(tool.Keep(tool.Drop(s.Tools, t.Disabled), []string{"write", "edit", "shell"})) > 0
+	for _, p := range s.Plugins {
+		writes = writes || slices.ContainsFunc(p.Grants, func(grant string) bool { return strings.HasPrefix(grant, "write:") })
+	}
+	return writes && mode.Narrow(s.Mode) != tool.ReadOnly
+}
+
+// OnRunner reports whether n, which may be nil, works through a runner.
+func (n *Node) OnRunner() bool {
+	return n != nil && (n.Spawn.Runner != nil || n.parent.OnRunner())
 }
 
 func (t *Tree) usable(s *event.Spawn, m *models.Model, depth int) []string {

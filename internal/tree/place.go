@@ -23,6 +23,9 @@ type place struct {
 // needs lists what n must hold to run. All agents take them in this order, so
 // that no two can each hold what the other waits for.
 func (n *Node) needs() (needs []*limit.Slots) {
+	if n.Spawn.Flow != nil {
+		return nil
+	}
 	if n.inUse != nil {
 		needs = append(needs, n.inUse)
 	}
@@ -116,9 +119,11 @@ func (n *Node) await(done func() bool) error {
 }
 
 // nudge makes n look again at whatever it awaits.
-func (n *Node) nudge() {
+func (n *Node) nudge() { signal(n.wake) }
+
+func signal(c chan struct{}) {
 	select {
-	case n.wake <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }

@@ -8,12 +8,12 @@ import (
 	"github.com/cadre/cadre/tool"
 )
 
-// Consult puts a question to n's caller, or from the top to the person. The
-// answer is empty if there is nobody to give one.
+// Consult puts a question to n's caller, or from the top or their own flow to the
+// person. The answer is empty if there is nobody to give one.
 func (n *Node) Consult(ctx context.Context, text string, options []string) (string, error) {
 	q := event.Question{Kind: event.ForCaller, Text: text, Options: options}
-	if n.parent == nil {
-		if q.Kind = event.ForPerson; !n.tree.Attended {
+	if n.parent == nil || n.parent.Spawn.Flow != nil {
+		if q.Kind = event.ForPerson; !n.tree.Attended || n.state.By != event.ByPerson {
 			return "", nil
 		}
 	}

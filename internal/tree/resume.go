@@ -1,7 +1,10 @@
 package tree
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/cadre/cadre/event"
 )
@@ -15,7 +18,7 @@ func (t *Tree) restore() {
 	}
 	t.grant(t.state.Granted)
 	for _, a := range t.state.Agents {
-		if a.Name != Lead {
+		if a.Name != event.Lead {
 			t.counts[a.Agent]++
 		}
 		t.account(a).Charge(a.Spend.Charged().Plus(a.Reserved))
@@ -36,40 +39,83 @@ func (t *Tree) writeOff() {
 func (t *Tree) CheckResume(top event.Spawn) error {
 	spawns := map[string]event.Spawn{top.Model: top}
 	t.View(func(s *event.State) {
-		for _, a := range s.Agents[1:] {
-			if a.Status.Live() || a.Interrupted {
+		for _, a := range s.Agents {
+			if a.Parent != "" && a.Flow == nil && (a.Status.Live() || a.Interrupted) {
 				spawns[a.Model] = *a.Spawn
 			}
 		}
 	})
 	for _, s := range spawns {
-		if err := t.Check(Plan{Spawn: s}); err != nil {
+		if err := t.Check(nil, &s); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Continue runs the tree on from where it stopped, as Run does. A prompt is a
-// new message for the top agent, and a spawn replaces its make-up.
-func (t *Tree) Continue(ctx context.Context, prompt string, spawn *event.Spawn) error {
+// Continue runs the top agent of that name on from where it stopped, as Run
+// does. A prompt is a new message for it, and a spawn replaces its make-up.
+func (t *Tree) Continue(ctx context.Context, name, prompt string, spawn *event.Spawn) error {
 	return t.runTop(ctx, func(ctx context.Context) *Node {
-		t.writeOff()
-		a := t.state.Agents[0]
+		a := t.state.Agent(name)
+		t.abandon(a)
 		// After an interrupt, a new prompt may well mean that the old work is unwanted.
 		interrupted := (a.Interrupted || a.Status.Live()) && prompt == ""
-		if prompt == "" && !a.Status.Live() && !a.Interrupted {
+		if prompt == "" && !interrupted {
 			prompt = goOn
 		}
-		events := []event.Event{{Type: event.Resumed, Agent: a.Name, Spawn: spawn, Fresh: prompt != ""}}
-		if prompt != "" {
-			events = append(events, event.Event{Type: event.Mailed, Agent: a.Name, Text: prompt})
-		}
-		t.emit(events...)
+		t.emit(resumption(a, spawn, prompt)...)
 		top := t.start(ctx, nil, a)
 		t.revive(top, interrupted)
 		return top
 	})
+}
+
+// resumption returns the events that set a to work again: with a prompt, on a new job.
+func resumption(a *event.Agent, spawn *event.Spawn, prompt string) []event.Event {
+	events := []event.Event{{Type: event.Resumed, Agent: a.Name, Spawn: spawn, Fresh: prompt != ""}}
+	if prompt != "" && a.Flow == nil {
+		events = append(events, event.Event{Type: event.Mailed, Agent: a.Name, Text: prompt})
+	}
+	return events
+}
+
+// abandon ends what a crash left of the latest job, unless that is next's.
+func (t *Tree) abandon(next *event.Agent) {
+	if t.state.Top == nil || t.state.Top == next {
+		return
+	}
+	for _, a := range slices.Backward(t.state.Top.Family()) {
+		if a.Status.Live() {
+			t.emit(event.Event{Type: event.Ended, Agent: a.Name, Status: event.Canceled, Error: "interrupted", Interrupted: true})
+		}
+	}
+}
+
+// Compact summarizes the context of the lead, which then stands as it did.
+func (t *Tree) Compact(ctx context.Context) error {
+	var lead event.Agent
+	t.View(func(s *event.State) {
+		if a := s.Agent(event.Lead); a != nil {
+			lead = *a
+		}
+	})
+	if lead.Turns == 0 || lead.Status.Live() {
+		return errors.New("the lead has finished no turn, so there is nothing to compact")
+	}
+	var n *Node
+	err := t.runTop(ctx, func(ctx context.Context) *Node {
+		a := t.state.Agent(event.Lead)
+		t.abandon(a)
+		t.emit(resumption(a, nil, "")...)
+		n = t.start(ctx, nil, a)
+		n.closing, n.compacting = true, &event.Event{
+			Type: event.Ended, Agent: a.Name, Status: lead.Status, Text: lead.Response, Error: lead.Error,
+			Interrupted: lead.Interrupted, Evidence: lead.Evidence, Data: lead.Data,
+		}
+		return n
+	})
+	return cmp.Or(err, n.err)
 }
 
 // revive restarts all under n that a crash cut off, and if asked, that an interrupt did.
@@ -80,6 +126,8 @@ func (t *Tree) revive(n *Node, interrupted bool) {
 			child := t.start(n.ctx, n, a)
 			if a.Halt != "" {
 				child.cancel(&stopError{a.Halt})
+			} else if a.By == event.ByScript {
+				child.cancel(errScriptLeft)
 			}
 			t.revive(child, interrupted)
 			go child.run(nil)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/cadre/cadre/event"
-	"github.com/cadre/cadre/internal/limit"
 	"github.com/cadre/cadre/internal/tools"
 	"github.com/cadre/cadre/llm"
 	"github.com/cadre/cadre/tool"
@@ -21,21 +20,29 @@ type Plan struct {
 	Files  *tools.Attachment // that Brief holds
 }
 
-// Check returns why p could not run at the top of the tree.
-func (t *Tree) Check(p Plan) error { return t.checkPlan(p, t.budget) }
-
-func (t *Tree) checkPlan(p Plan, account *limit.Account) error {
-	m, err := t.Models.Resolve(p.Model)
+// Check returns why s could not run under parent, or with nil at the top of the tree.
+func (t *Tree) Check(parent *Node, s *event.Spawn) error {
+	if s.Flow != nil {
+		return nil
+	}
+	account := t.budget
+	if parent != nil {
+		account = parent.account
+	}
+	m, err := t.Models.Resolve(s.Model)
 	if err != nil {
 		return err
 	}
-	return priced(m, account, p.MaxCost)
+	return priced(m, account, s.MaxCost)
 }
 
 // Run runs p as the top agent, and returns once the whole tree has ended and
 // that is stored. Canceling ctx interrupts it. The error is the journal's.
 func (t *Tree) Run(ctx context.Context, p Plan) error {
-	return t.runTop(ctx, func(ctx context.Context) *Node { return t.spawn(ctx, nil, []Plan{p}, nil)[0] })
+	return t.runTop(ctx, func(ctx context.Context) *Node {
+		t.abandon(nil)
+		return t.spawn(ctx, nil, []Plan{p}, nil)[0]
+	})
 }
 
 func (t *Tree) runTop(ctx context.Context, start func(context.Context) *Node) error {
@@ -43,6 +50,7 @@ func (t *Tree) runTop(ctx context.Context, start func(context.Context) *Node) er
 	defer abort(nil)
 	t.mu.Lock()
 	t.abort, t.raised, t.refused = abort, 0, false
+	t.writeOff()
 	top := start(ctx)
 	t.mu.Unlock()
 	top.run(nil)
@@ -52,7 +60,7 @@ func (t *Tree) runTop(ctx context.Context, start func(context.Context) *Node) er
 // Start starts all of plans as n's children, or none, and returns their names.
 func (n *Node) Start(ctx context.Context, plans []Plan, background bool) ([]string, error) {
 	t := n.tree
-	if err := t.checkPlan(plans[0], n.account); err != nil {
+	if err := t.Check(n, &plans[0].Spawn); err != nil {
 		return nil, err
 	}
 	for {
@@ -73,11 +81,12 @@ func (n *Node) startWithin(plans []Plan, origin *event.Origin) ([]string, error)
 	t := n.tree
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if left := t.MaxSpawns - t.state.Spawns; len(plans) > left {
-		return nil, spawnLimit("the session", t.MaxSpawns, left, "--max-spawns")
+	by := event.ByModel
+	if n.Spawn.Flow != nil {
+		by = n.state.By
 	}
-	if len(plans) > t.turnSpawnsLeft() {
-		return nil, errTurnSpawns
+	if err := t.maySpawn(by, len(plans)); err != nil {
+		return nil, err
 	}
 	if err := n.checkClaims(plans...); err != nil {
 		return nil, err
@@ -88,6 +97,17 @@ func (n *Node) startWithin(plans []Plan, origin *event.Origin) ([]string, error)
 		go child.run(plans[i].Files)
 	}
 	return names, nil
+}
+
+// maySpawn holds agents and their scripts to the limits, which a person's own flow has no need of.
+func (t *Tree) maySpawn(by event.Starter, count int) error {
+	if left := t.MaxSpawns - t.state.Spawns; by != event.ByPerson && count > left {
+		return spawnLimit("the session", t.MaxSpawns, left, "--max-spawns")
+	}
+	if by == event.ByModel && count > t.turnSpawnsLeft() {
+		return errTurnSpawns
+	}
+	return nil
 }
 
 func (t *Tree) turnSpawnsLeft() int { return t.MaxSpawnsPerTurn + t.raised - t.state.TurnSpawns }
@@ -104,13 +124,16 @@ func (t *Tree) spawn(ctx context.Context, parent *Node, plans []Plan, origin *ev
 		if parent != nil {
 			s.Parent = parent.Name
 		}
-		if s.Prompt = t.systems[p.System]; s.Prompt == 0 {
-			t.emit(event.Event{Type: event.Prompted, Text: p.System})
-			s.Prompt, t.systems[p.System] = t.state.Seq, t.state.Seq
-		}
 		if p.Name == "" {
 			p.Name = fmt.Sprintf("%s-%d", s.Agent, t.counts[s.Agent])
 			t.counts[s.Agent]++
+		}
+		if parent == nil {
+			t.emit(event.Event{Type: event.Prompted, Agent: p.Name, Text: p.System})
+			s.Prompt = t.state.Seq
+		} else if s.Prompt = t.systems[p.System]; s.Prompt == 0 {
+			t.emit(event.Event{Type: event.Prompted, Text: p.System})
+			s.Prompt, t.systems[p.System] = t.state.Seq, t.state.Seq
 		}
 		events[i] = event.Event{Type: event.Spawned, Agent: p.Name, Spawn: &s, Origin: origin, Message: p.Brief}
 	}

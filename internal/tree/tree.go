@@ -16,6 +16,7 @@ import (
 	"github.com/cadre/cadre/internal/limit"
 	"github.com/cadre/cadre/internal/models"
 	"github.com/cadre/cadre/internal/policy"
+	"github.com/cadre/cadre/internal/spec"
 	"github.com/cadre/cadre/internal/workspace"
 	"github.com/cadre/cadre/llm"
 	"github.com/cadre/cadre/tool"
@@ -28,7 +29,10 @@ type Config struct {
 	Scratch    string // for long outputs and reports
 	Models     *models.Registry
 	Delegation Delegation
-	Tools      []tool.Tool // more, which all agents share
+	Conduct    func(*Node) (Outcome, error) // runs a flow
+	Tools      []tool.Tool                  // more, which all agents share
+	Sources    []Source
+	Socket     func() (string, error) // where scripts reach the tree; nil if they cannot
 	Limits
 	Guards
 	Isolation
@@ -42,6 +46,12 @@ type Config struct {
 	Yes      bool // approve without asking
 	Attended bool // a person can answer
 	Deltas   bool // someone watches replies stream
+}
+
+// A Source gives agents tools from outside the process.
+type Source interface {
+	// Tools returns those that s asks for, for one run in ws, which ends with ctx.
+	Tools(ctx context.Context, s *event.Spawn, ws *workspace.Workspace) ([]tool.Tool, error)
 }
 
 // Limits bound the whole tree. Zero MaxTurns and Budget set no bound.
@@ -62,6 +72,9 @@ type Guards struct {
 	Sandbox *workspace.Sandbox
 	Hooks   *policy.Hooks
 	Redact  func(string) string // takes secrets out of text
+
+	Scans    bool     // Redact does anything
+	KeyNames []string // the variables that hold keys
 }
 
 // Isolation says how agents get worktrees, and how their work is checked.
@@ -96,6 +109,7 @@ type Delegation interface {
 // A Tree is one session's agents.
 type Tree struct {
 	Config
+	opened  int64 // the Seq that this process found
 	home    *site // the person's own folder
 	slots   *limit.Slots
 	budget  *limit.Account
@@ -113,8 +127,10 @@ type Tree struct {
 	sites      map[string]*site // the worktrees in use, by owner
 	systems    map[string]int64 // the event that holds each system prompt
 	prompts    map[promptKey]*llm.Prompt
-	raised     int  // spawns that the person has added since their last message
-	refused    bool // they, or their absence, have said no more
+	schemas    map[string]func() (*spec.Schema, error)
+	tokens     map[string]*Node // of scripts
+	raised     int              // spawns that the person has added since their last message
+	refused    bool             // they, or their absence, have said no more
 	abort      context.CancelCauseFunc
 }
 
@@ -122,6 +138,7 @@ type Tree struct {
 func New(c Config, state *event.State) *Tree {
 	t := &Tree{
 		Config:     c,
+		opened:     state.Seq,
 		writers:    limit.NewSlots(1),
 		marking:    make(chan struct{}, 1),
 		exclusives: make(map[string]*limit.Slots),
@@ -135,11 +152,22 @@ func New(c Config, state *event.State) *Tree {
 		accounts:   make(map[string]*limit.Account),
 		endpoints:  make(map[string]*limit.Endpoint),
 		systems:    make(map[string]int64),
+		schemas:    make(map[string]func() (*spec.Schema, error)),
+		tokens:     make(map[string]*Node),
 		prompts:    make(map[promptKey]*llm.Prompt),
 	}
 	t.home = t.newHome()
 	t.restore()
 	return t
+}
+
+// Close records how the session stands, if this process has added to it.
+func (t *Tree) Close() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s := t.state; s.Seq > t.opened {
+		t.emit(event.Event{Type: event.Closed, Summary: &event.Summary{Status: s.Top.Status, Agents: len(s.Agents), Cost: s.Spend.Cost()}})
+	}
 }
 
 // View lets f read the state, which it must not keep or change.

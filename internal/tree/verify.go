@@ -14,6 +14,14 @@ import (
 	"github.com/cadre/cadre/tool"
 )
 
+// Verify returns the command that checks n's work: its team's, else that of the settings.
+func (n *Node) Verify() Command {
+	if team := n.Spawn.Team; team != nil && team.Verify != "" {
+		return Command{team.Verify, team.Vetted}
+	}
+	return n.tree.Verify
+}
+
 // AfterWave implements [agent.Host]. It verifies the files that n's children
 // have changed, once they have all ended.
 func (n *Node) AfterWave() []tool.Report {
@@ -24,10 +32,10 @@ func (n *Node) AfterWave() []tool.Report {
 }
 
 // verifyShared checks what has changed under n, and with own by n too. It is for
-// the highest agent at a site alone: under it, siblings may still be at work.
+// the highest agent at a site, or of a team, alone: under it, siblings may still be at work.
 func (n *Node) verifyShared(own bool) *event.Check {
 	t, s := n.tree, n.site
-	if t.Verify.Text == "" || !n.heads() {
+	if n.Verify().Text == "" || !n.heads() && n.Verify() == n.parent.Verify() {
 		return nil
 	}
 	var due bool
@@ -57,10 +65,10 @@ func (n *Node) verifyShared(own bool) *event.Check {
 func (n *Node) verify(s *site) *event.Check {
 	if s == n.site {
 		if err := n.awaitFiles(); err != nil && n.ctx.Err() == nil {
-			return &event.Check{Command: n.tree.Verify.Text, Problem: "not run: " + err.Error()}
+			return &event.Check{Command: n.Verify().Text, Problem: "not run: " + err.Error()}
 		}
 	}
-	return n.runCommand(s, "verify", n.tree.Verify)
+	return n.runCommand(s, "verify", n.Verify())
 }
 
 func (n *Node) setUp(s *site) error {

@@ -36,6 +36,9 @@ func (n *Node) watch(name string, plan planner) planner {
 
 // perform runs an admitted action, and whatever it goes on to that the gate allows.
 func (n *Node) perform(ctx context.Context, call llm.Call, action tool.Action) (tool.Result, error) {
+	if n.tree.Socket != nil && has(action, tool.Execute) {
+		action.Run = n.lending(action.Run)
+	}
 	if len(n.rights.Owns) > 0 && slices.ContainsFunc(action.Effects, n.untracked) {
 		return n.runOnClaim(ctx, action)
 	}

@@ -35,8 +35,11 @@ func (e exit) Error() string { return fmt.Sprint("exit status ", int(e)) }
 type flags struct {
 	Prompt   *string  `short:"p" placeholder:"PROMPT" help:"Give the lead this job, and print its answer. Piped input is added."`
 	Agent    string   `placeholder:"NAME" help:"The agent that leads."`
+	Team     string   `placeholder:"ID" help:"The team whose leader leads."`
 	Tools    []string `placeholder:"TOOL" help:"Its tools, in place of its own."`
 	Preamble string   `placeholder:"TEXT" help:"Its system prompt, in place of its own."`
+	Schema   string   `placeholder:"FILE" help:"A JSON Schema that the answer must match."`
+	BestOf   *int     `placeholder:"N" help:"Make N attempts, and keep the best."`
 	Dir      string   `short:"C" placeholder:"DIR" help:"Work in this folder."`
 	Format   format   `name:"output-format" enum:"text,json,stream-json" default:"text" help:"text, json or stream-json."`
 	NoSave   bool     `help:"Keep the session in memory only."`
@@ -56,6 +59,9 @@ type commands struct {
 
 	Lead       promptCmd     `cmd:"" default:"1" hidden:"" name:"prompt"`
 	RunAgent   runCmd        `cmd:"" name:"run" help:"Run one agent, with no lead."`
+	Parallel   parallelCmd   `cmd:"" help:"Run agents side by side."`
+	Chain      chainCmd      `cmd:"" help:"Run agents in order, each on the output of the one before."`
+	Map        mapCmd        `cmd:"" help:"Run an agent once for each item."`
 	Resume     resumeCmd     `cmd:"" help:"Continue a session; with -p, give it a new message."`
 	Sessions   sessionsCmd   `cmd:"" help:"List saved sessions, or delete them."`
 	Show       showCmd       `cmd:"" help:"Show a session's tree and cost, or an agent's transcript."`

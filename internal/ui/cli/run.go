@@ -1,12 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"time"
 
@@ -25,17 +26,7 @@ func (promptCmd) Run(ctx context.Context, f *flags) error {
 	if f.Prompt == nil && term.IsTerminal(int(os.Stdin.Fd())) {
 		return errors.New("give a job with -p \"…\". `cadre demo` shows one, and `cadre --help` lists the commands")
 	}
-	prompt, err := f.prompt()
-	if err != nil {
-		return err
-	}
-	return f.drive(f.options(), cadre.Open, func(s *cadre.Session) (*cadre.Result, error) {
-		job, err := f.job(ctx, s, f.Agent, prompt)
-		if err != nil {
-			return nil, err
-		}
-		return s.Prompt(ctx, job)
-	})
+	return f.runJob(ctx, nil, (*cadre.Session).Prompt)
 }
 
 type runCmd struct {
@@ -44,17 +35,8 @@ type runCmd struct {
 }
 
 func (c *runCmd) Run(ctx context.Context, f *flags) error {
-	prompt, err := f.prompt()
-	if err != nil {
-		return err
-	}
-	return f.drive(f.options(), cadre.Open, func(s *cadre.Session) (*cadre.Result, error) {
-		job, err := f.job(ctx, s, c.Name, strings.Join(append(c.Task, prompt), " "))
-		if err != nil {
-			return nil, err
-		}
-		return s.Run(ctx, job)
-	})
+	f.Agent = c.Name
+	return f.runJob(ctx, c.Task, (*cadre.Session).Run)
 }
 
 type resumeCmd struct {
@@ -67,8 +49,8 @@ func (c *resumeCmd) Run(ctx context.Context, f *flags) error {
 	if err != nil {
 		return err
 	}
-	if f.Agent != "" || f.Preamble != "" || f.Tools != nil || f.Worktree {
-		return errors.New("a session keeps its lead, so --agent, --preamble, --tools and --worktree do not go with resume; --disable does")
+	if f.shapesLead() || f.Worktree || f.Schema != "" || f.BestOf != nil {
+		return errors.New("a session keeps its job, so --agent, --team, --preamble, --tools, --schema, --best-of and --worktree do not go with resume; --disable does")
 	}
 	open := func(opts cadre.Options) (*cadre.Session, error) { return cadre.Resume(c.Session, opts) }
 	return f.drive(f.options(), open, func(s *cadre.Session) (*cadre.Result, error) {
@@ -114,11 +96,40 @@ func (f *flags) prompt() (string, error) {
 	return *f.Prompt, nil
 }
 
-func (f *flags) job(ctx context.Context, s *cadre.Session, agent, prompt string) (job cadre.Job, err error) {
-	if prompt, err = withInput(ctx, s, prompt); prompt == "" && err == nil {
-		err = errors.New(`there is no job: give one with -p "…" or on stdin`)
+func (f *flags) shapesLead() bool {
+	return f.Agent != "" || f.Team != "" || f.Preamble != "" || f.Tools != nil
+}
+
+// job returns all that the flags say of one, which is not its prompt.
+func (f *flags) job() (job cadre.Job, err error) {
+	job = cadre.Job{Agent: f.Agent, Team: f.Team, Tools: f.Tools, Preamble: f.Preamble, Worktree: f.Worktree}
+	if f.BestOf != nil {
+		if job.BestOf = *f.BestOf; job.BestOf < 1 {
+			return job, fmt.Errorf("--best-of needs 1 or more attempts, not %d", job.BestOf)
+		}
 	}
-	return cadre.Job{Prompt: prompt, Agent: agent, Tools: f.Tools, Preamble: f.Preamble, Worktree: f.Worktree}, err
+	if f.Schema != "" {
+		job.Schema, err = cadre.LoadSchema(f.Schema)
+	}
+	return job, err
+}
+
+// runJob gives the job of the flags, with words, -p and piped input as its prompt, to start.
+func (f *flags) runJob(ctx context.Context, words []string, start func(*cadre.Session, context.Context, cadre.Job) (*cadre.Result, error)) error {
+	prompt, err := f.prompt()
+	if err != nil {
+		return err
+	}
+	job, err := f.job()
+	if err != nil {
+		return err
+	}
+	return f.drive(f.options(), cadre.Open, func(s *cadre.Session) (*cadre.Result, error) {
+		if job.Prompt, err = withInput(ctx, s, strings.Join(append(words, prompt), " ")); err != nil || job.Prompt == "" {
+			return nil, cmp.Or(err, errors.New(`there is no job: give one with -p "…" or on stdin`))
+		}
+		return start(s, ctx, job)
+	})
 }
 
 // withInput adds piped input to prompt.
@@ -126,20 +137,26 @@ func withInput(ctx context.Context, s *cadre.Session, prompt string) (string, er
 	if prompt = strings.TrimSpace(prompt); term.IsTerminal(int(os.Stdin.Fd())) {
 		return prompt, nil
 	}
+	input, err := fromStdin(ctx, s.Attach)
+	return strings.TrimSpace(prompt + "\n\n" + input), err
+}
+
+// fromStdin returns what read makes of piped input.
+func fromStdin[T any](ctx context.Context, read func(io.Reader) (T, error)) (none T, _ error) {
 	waiting := time.AfterFunc(time.Second, func() { warn("waiting for the end of piped input; if there is none, add </dev/null") })
 	defer waiting.Stop()
-	var input string
-	read := make(chan error, 1)
+	var input T
+	done := make(chan error, 1)
 	go func() { // a read of stdin cannot be interrupted, so after a signal this ends with the process
 		var err error
-		input, err = s.Attach(os.Stdin)
-		read <- err
+		input, err = read(os.Stdin)
+		done <- err
 	}()
 	select {
-	case err := <-read:
-		return strings.TrimSpace(prompt + "\n\n" + input), err
+	case err := <-done:
+		return input, err
 	case <-ctx.Done():
-		return "", errInterrupted
+		return none, errInterrupted
 	}
 }
 
@@ -149,9 +166,10 @@ var errInterrupted = errors.New("interrupted")
 func (f *flags) drive(opts cadre.Options, open func(cadre.Options) (*cadre.Session, error), work func(*cadre.Session) (*cadre.Result, error)) error {
 	view := screen.New(os.Stdin, os.Stderr, f.Format == streamJSON)
 	opts.Attended, opts.Deltas = view.Attended(), f.Format == streamJSON
+	var stream stream
 	opts.OnEvent = func(e event.Event) {
 		if f.Format == streamJSON {
-			_ = printJSON(e) // the result is printed last, and reports a broken stdout
+			stream.print(e)
 		}
 		view.Show(e)
 		saveMemory(e)
@@ -161,6 +179,9 @@ func (f *flags) drive(opts cadre.Options, open func(cadre.Options) (*cadre.Sessi
 		return err
 	}
 	view.Follow(s.State(), s.Send)
+	if f.Format == streamJSON {
+		stream.follow(s.State())
+	}
 
 	stopServing := serve(opts, s)
 	result, err := work(s)
@@ -196,48 +217,6 @@ func serve(opts cadre.Options, s *cadre.Session) (stop func()) {
 		return func() {}
 	}
 	return stop
-}
-
-func (f *flags) report(r *cadre.Result, saved bool) (err error) {
-	if f.Format != text {
-		err = printJSON(r)
-	} else if r.Response != "" {
-		_, err = fmt.Println(screen.Clean(r.Response))
-	}
-	if err != nil {
-		warn(err.Error())
-		return exitFailed
-	}
-	if !r.OK {
-		if r.Status == event.Completed {
-			warn("the result fails " + *r.Error)
-			return exitFailed
-		}
-		warn(fmt.Sprintf("%s: %s", r.Status, *r.Error))
-		if saved {
-			warn("to go on from here: cadre resume " + *r.Session + raise(*r.Error))
-		}
-	}
-	switch {
-	case r.Status == event.Failed:
-		return exitFailed
-	case r.Status == event.Canceled:
-		return exitInterrupted
-	case !r.OK:
-		return exitLimit
-	case slices.ContainsFunc(r.Denied, func(d event.Denial) bool { return d.Unanswered }):
-		warn("some calls were denied, because nobody was there to approve them; allow some with --allow RULE or --mode edit, or pass --yes for all")
-		return exitDenied
-	}
-	return nil
-}
-
-// raise returns the flag without which a resume would meet the same spent budget.
-func raise(reason string) string {
-	if key, _, ok := strings.Cut(reason, ": the session has "); ok {
-		return " --" + strings.ReplaceAll(key, "_", "-") + " MORE"
-	}
-	return ""
 }
 
 // saveMemory collects garbage sooner once a run has grown. By then the heap is

@@ -31,7 +31,8 @@ type Screen struct {
 	send  func(event.Command) error
 	drawn []string    // the rows of the tree on the terminal
 	frame *time.Timer // set while a redraw is due
-	cards []card      // the first is on the terminal
+	pace  pace
+	cards []card // the first is on the terminal
 }
 
 // New returns a screen on out, which reads answers from the terminal if out is one.
@@ -71,6 +72,7 @@ func (s *Screen) Show(e event.Event) {
 		s.print(s.style.paint(yellow, "cadre: ") + Line(e.Agent+": "+note))
 	}
 	s.deal(e)
+	s.pace.note(s.state, e)
 	if s.live && s.frame == nil {
 		s.frame = time.AfterFunc(frameTime, s.redraw)
 	}
@@ -84,26 +86,47 @@ func (s *Screen) lineFor(e event.Event) string {
 		return s.style.paint(yellow, "cadre: ") + Line(strings.TrimPrefix(e.Agent+": "+e.Text, ": "))
 	case e.Type == event.Returned && e.Denial != nil && e.Denial.Unanswered:
 		return Line(fmt.Sprintf("%s: denied, because nobody could approve it: %s %.200s", e.Agent, e.Tool, e.Denial.Target))
+	case e.Type == event.Ended && e.Choice != nil:
+		return Choice(a) + s.left(a)
 	case e.Type == event.Ended && e.Evidence != nil:
-		return Line(a.Name+" "+string(a.Status)+" on "+e.Evidence.Branch+": "+e.Evidence.Diff) + s.verdict(e.Evidence.Verify)
+		return strings.TrimPrefix(s.left(a), "\n")
 	case e.Type == event.Verified:
 		return Line(a.Name+"'s files") + s.verdict(e.Check)
 	case e.Type == event.Merged:
-		return Line(a.Name + " " + merges[e.Text])
+		return Line(a.Name + " " + Merged(e.Text))
 	case s.live || a == nil || a.Parent == "":
 		return ""
+	case e.Type == event.Spawned && (a.Flow != nil || s.inMap(a)):
+		return ""
+	case e.Type == event.Ended && a.Flow != nil:
+		return Line(strings.TrimSuffix(fmt.Sprintf("%s %s: %s", a.Name, a.Status, a.Error), ": "))
 	case e.Type == event.Spawned:
 		return Line(fmt.Sprintf("%s started by %s on %s: %.200s", a.Name, a.Parent, a.Model, a.Description))
 	case e.Type == event.Ended:
-		line := fmt.Sprintf("%s %s · %s · %s · %s", a.Name, a.Status, event.Count(a.Turns, "turn"), event.Count(a.ToolCalls, "call"), price(a.Spend))
+		line := fmt.Sprintf("%s %s · %s · %s · %s", a.Name, a.Status, event.Count(a.Turns, "turn"), event.Count(a.ToolCalls, "call"), Price(a.Spend))
+		if s.inMap(a) {
+			line += " · " + a.Description
+		}
 		return Line(strings.TrimSuffix(line+": "+a.Error, ": "))
 	}
 	return ""
 }
 
-var merges = map[string]string{
-	"commits": "merged, as commits", "edits": "merged, as uncommitted edits", "nothing": "had nothing to merge",
-	"conflict": "not merged: it conflicts", "failed": "not merged: verify fails with it",
+// Merged puts what came of a merge into words.
+func Merged(outcome string) string {
+	return map[string]string{
+		"commits": "merged, as commits", "edits": "merged, as uncommitted edits", "nothing": "had nothing to merge",
+		"conflict": "not merged: it conflicts", "failed": "not merged: verify fails with it",
+	}[outcome]
+}
+
+// left returns a new line on what a has left on its branch, if anything.
+func (s *Screen) left(a *event.Agent) string {
+	e := a.Evidence
+	if e == nil {
+		return ""
+	}
+	return "\n" + Line(a.Name+" "+string(a.Status)+" on "+e.Branch+": "+e.Diff) + s.verdict(e.Verify)
 }
 
 func (s *Screen) verdict(c *event.Check) string {
@@ -152,7 +175,7 @@ func (s *Screen) redraw() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.frame != nil && len(s.cards) == 0 {
-		s.draw([]string{Totals(s.state)})
+		s.draw(append(s.progress(), Totals(s.state)))
 	}
 	s.frame = nil
 }
@@ -185,10 +208,10 @@ func (s *Screen) Close() {
 		return
 	}
 	lines := []string{Totals(s.state)}
-	if s.state.Agents[0].Status.Live() { // the journal has failed
+	if s.state.Top.Status.Live() { // the journal has failed
 		lines[0] = "last saved: " + lines[0]
 	}
-	if branches := unmerged(s.state); len(branches) > 0 {
+	if branches := Unmerged(s.state); len(branches) > 0 {
 		lines = append(lines, Line(fmt.Sprintf("not merged (see `cadre merge`): %.300s", strings.Join(branches, ", "))))
 	}
 	if len(s.state.Models) > 1 || s.state.Spend.USD > 0 {
@@ -202,7 +225,8 @@ func (s *Screen) Close() {
 	s.drawn, s.send = nil, nil
 }
 
-func unmerged(s *event.State) (branches []string) {
+// Unmerged returns the branches whose work has not been taken.
+func Unmerged(s *event.State) (branches []string) {
 	for _, a := range s.Agents {
 		if a.Unmerged() {
 			branches = append(branches, a.Evidence.Branch)

@@ -25,6 +25,9 @@ var looks = map[event.Status]struct {
 	event.Queued:     {"○", faint, 5},
 }
 
+// Sign returns the symbol for a status.
+func Sign(s event.Status) string { return looks[s].sign }
+
 // A Layout fits a tree to a window. The zero value is all of it, in plain text.
 type Layout struct {
 	Style  Style
@@ -51,7 +54,11 @@ func Tree(s *event.State, l Layout) []string {
 			}
 		}
 	}
-	walk(s.Agents[0], "", "")
+	for _, root := range s.Roots() {
+		if shown[root] {
+			walk(root, "", "")
+		}
+	}
 	lines := Columns(rows)
 	if hidden := len(s.Agents) - len(rows); hidden > 0 {
 		lines = append(lines, l.Style.paint(faint, fmt.Sprintf("  +%d more", hidden)))
@@ -65,7 +72,7 @@ func choose(s *event.State, most int) map[*event.Agent]bool {
 	}
 	ranked := slices.Clone(s.Agents)
 	slices.SortStableFunc(ranked, func(a, b *event.Agent) int { return looks[a.Status].rank - looks[b.Status].rank })
-	shown := map[*event.Agent]bool{s.Agents[0]: true}
+	shown := map[*event.Agent]bool{s.Top: true}
 	for _, a := range ranked {
 		var needed []*event.Agent // with the callers that it hangs from
 		for ; a != nil && !shown[a]; a = s.Agent(a.Parent) {
@@ -91,8 +98,12 @@ func (l Layout) cells(a *event.Agent, branch string) []string {
 		style.paint(faint, branch) + style.paint(look.color, look.sign) + " " + style.paint(bold, Line(a.Name)),
 		style.paint(look.color, string(a.Status)),
 		style.paint(faint, event.Count(a.ToolCalls, "call")),
-		style.paint(faint, price(a.Spend)),
+		style.paint(faint, Price(a.Spend)),
 		Line(fmt.Sprintf("%.200s", about)),
+	}
+	if a.Flow != nil {
+		ended, all := a.Progress()
+		cells[2], cells[3] = style.paint(faint, fmt.Sprintf("%d/%d", ended, all)), style.paint(faint, Price(a.Bill()))
 	}
 	if l.Narrow {
 		return slices.Delete(cells, 1, 4)
@@ -100,15 +111,16 @@ func (l Layout) cells(a *event.Agent, branch string) []string {
 	return cells
 }
 
-// price falls back on tokens where dollars say nothing.
-func price(s event.Spend) string {
+// Price writes a spend in dollars, or in tokens where dollars say nothing.
+func Price(s event.Spend) string {
 	if s.Cost() == nil || s.USD == 0 {
-		return tokens(s.Total())
+		return Tokens(s.Total())
 	}
 	return event.Dollars(s.Cost())
 }
 
-func tokens(n int) string {
+// Tokens writes a count of tokens briefly.
+func Tokens(n int) string {
 	switch {
 	case n >= 1e6:
 		return fmt.Sprintf("%.1fM tokens", float64(n)/1e6)
@@ -122,7 +134,9 @@ func tokens(n int) string {
 func Totals(s *event.State) string {
 	counts := make(map[event.Status]int)
 	for _, a := range s.Agents {
-		counts[a.Status]++
+		if a.Flow == nil {
+			counts[a.Status]++
+		}
 	}
 	var parts []string
 	for _, status := range []event.Status{event.Running, event.Waiting, event.Queued, event.Completed, event.Failed, event.Limit, event.Checkpoint, event.Canceled} {
@@ -130,7 +144,7 @@ func Totals(s *event.State) string {
 			parts = append(parts, fmt.Sprintf("%d %s", n, status))
 		}
 	}
-	line := fmt.Sprintf("%s · %s · %s", strings.Join(parts, ", "), tokens(s.Spend.Total()), event.Dollars(s.Spend.Cost()))
+	line := fmt.Sprintf("%s · %s · %s", cmp.Or(strings.Join(parts, ", "), "no agent ran"), Tokens(s.Spend.Total()), event.Dollars(s.Spend.Cost()))
 	if held := s.Spend.Unreported; held.USD > 0 {
 		line += fmt.Sprintf(" (and up to %s unreported)", event.Dollars(&held.USD))
 	} else if s.Spend.Silent > 0 {

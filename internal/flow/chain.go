@@ -1,0 +1,66 @@
+package flow
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/cadre/cadre/event"
+	"github.com/cadre/cadre/internal/delegate"
+	"github.com/cadre/cadre/internal/tree"
+)
+
+func (r *run) chain() (tree.Outcome, error) {
+	var all, stage []*event.Agent
+	v := values{input: r.Input, outputs: make(map[string]string)}
+	for _, step := range r.Steps {
+		var err error
+		if stage, err = r.do(r.jobs(step.Members(), len(all), v)); err == nil {
+			err = r.gather(stage)
+		}
+		if err != nil {
+			return tree.Outcome{}, err
+		}
+		all = append(all, stage...)
+		for i, member := range step.Members() {
+			v.outputs[member.As] = delegate.Inert(stage[i].Response)
+		}
+		v.previous = delegate.Inert(joined(stage))
+		v.outputs[step.As] = v.previous
+	}
+	if r.Synthesize != nil {
+		return r.conclude(all, v)
+	}
+	out := tree.Outcome{Text: joined(stage)}
+	if len(stage) == 1 {
+		out.Data = stage[0].Data
+	}
+	return out, nil
+}
+
+// gather returns nil once the next step can build on all that a stage has done.
+func (r *run) gather(stage []*event.Agent) error {
+	if err := shortfall(stage); err != nil {
+		return err
+	}
+	r.node.Moved()
+	for _, a := range stage {
+		if a.Unmerged() && r.node.Spawn.Base != nil {
+			if err := r.node.Take(a.Name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// joined returns the output of a step, or of a group.
+func joined(stage []*event.Agent) string {
+	if len(stage) == 1 {
+		return stage[0].Response
+	}
+	parts := make([]string, len(stage))
+	for i, a := range stage {
+		parts[i] = fmt.Sprintf("## %s\n\n%s", a.Name, a.Response)
+	}
+	return strings.Join(parts, "\n\n")
+}

@@ -1,0 +1,170 @@
+// Package flow runs work whose steps are known beforehand: side by side, in
+// order, once for each item, or as attempts of which the best is kept.
+//
+// A flow keeps no state. Each step is a child of the flow's node, under a key
+// that the flow can work out again, so a resumed flow takes the same path as one
+// that never stopped, and finds its finished steps there. A flow runs on its
+// node's goroutine.
+package flow
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cadre/cadre/event"
+	"github.com/cadre/cadre/internal/delegate"
+	"github.com/cadre/cadre/internal/tree"
+	"github.com/cadre/cadre/tool"
+)
+
+// ahead is how many steps may queue beyond those that can run. The rest of a
+// long list is not started yet, and so costs nothing.
+const ahead = 50
+
+// A run is one flow at work.
+type run struct {
+	*event.Flow
+	node *tree.Node
+	host *delegate.Host
+}
+
+// A job is one child of a flow.
+type job struct {
+	key  string
+	plan func() (tree.Plan, error)
+}
+
+// Conduct runs the flow of n. It is a [tree.Config]'s Conduct.
+func Conduct(d *delegate.Desk, n *tree.Node) (tree.Outcome, error) {
+	r := &run{n.Spawn.Flow, n, d.Host(n.Tree(), n, n.Spawn)}
+	switch r.Kind {
+	case event.Chain:
+		return r.chain()
+	case event.BestOf:
+		return r.bestOf()
+	}
+	return r.sideBySide()
+}
+
+func (r *run) sideBySide() (tree.Outcome, error) {
+	steps, err := r.do(r.jobs(r.Leaves(), 0, values{input: r.Input, items: r.Items}))
+	switch {
+	case err != nil:
+		return tree.Outcome{}, err
+	case r.Kind == event.Single:
+		return tree.Outcome{Text: steps[0].Response, Data: steps[0].Data}, shortfall(steps)
+	}
+	return r.conclude(steps, values{input: r.Input})
+}
+
+// conclude has the synthesizer, if there is one, merge what the steps gave.
+func (r *run) conclude(steps []*event.Agent, v values) (out tree.Outcome, err error) {
+	if r.Synthesize != nil && slices.ContainsFunc(steps, func(a *event.Agent) bool { return a.Status == event.Completed }) {
+		out, err = r.synthesize(steps, v)
+	}
+	return out, cmp.Or(err, shortfall(steps))
+}
+
+// jobs returns those for steps, of which the first is leaf number first.
+func (r *run) jobs(steps []event.Step, first int, v values) []job {
+	jobs := make([]job, len(steps))
+	var mold *delegate.Mold
+	for i, step := range steps {
+		jobs[i] = job{strconv.Itoa(first + i), func() (tree.Plan, error) {
+			if mold == nil || r.Kind != event.Map {
+				m, err := r.mold(step, first+len(steps) == r.Size())
+				if err != nil {
+					return tree.Plan{}, err
+				}
+				mold = &m
+			}
+			v := v.at(i)
+			p := mold.Plan(briefOf(r.Kind, step.Task, v), nil)
+			p.Description = delegate.Gist(cmp.Or(v.item, step.Task, step.As))
+			return p, nil
+		}}
+	}
+	return jobs
+}
+
+func (r *run) mold(step event.Step, last bool) (delegate.Mold, error) {
+	role, err := cast(r.host, r.Flow, step, last)
+	if err != nil {
+		return delegate.Mold{}, err
+	}
+	if r.node.Spawn.Base != nil && role.Flow == nil && role.Runner == nil {
+		role.Isolate = false // they share the flow's worktree
+	}
+	return role.Mold(r.node.Context())
+}
+
+// cast gives the flow's schema and attempts to the steps whose answers are its result.
+func cast(h *delegate.Host, f *event.Flow, step event.Step, last bool) (*delegate.Role, error) {
+	if !last {
+		return h.Cast(step, nil, 0)
+	}
+	return h.Cast(step, f.Schema, f.BestOf)
+}
+
+// do runs the jobs that have no result yet, and returns their agents. Those have
+// ended, and nothing but the flow starts them again, so they can be read unlocked.
+func (r *run) do(jobs []job) ([]*event.Agent, error) {
+	var err error
+	for i := 0; i < len(jobs) && err == nil; i++ {
+		if err = r.node.AwaitFewer(r.node.Tree().MaxConcurrent + ahead); err == nil {
+			err = r.start(jobs[i])
+		}
+	}
+	if err = cmp.Or(r.node.AwaitFewer(1), err); err != nil {
+		return nil, err
+	}
+	ended := make([]*event.Agent, len(jobs))
+	r.node.View(func(flow *event.Agent) {
+		for i, j := range jobs {
+			ended[i] = flow.Keyed(j.key)
+		}
+	})
+	return ended, nil
+}
+
+// start starts j, unless it has been started. What failed is tried again only
+// when the person resumes a flow that has ended, never after a crash.
+func (r *run) start(j job) error {
+	var name string
+	var again bool
+	r.node.View(func(flow *event.Agent) {
+		if a := flow.Keyed(j.key); a != nil {
+			name, again = a.Name, !a.Status.Live() && a.Trouble() != "" && a.Said < flow.Begun
+		}
+	})
+	if again {
+		r.node.Retry(name)
+	}
+	if name != "" {
+		return nil
+	}
+	p, err := j.plan()
+	if err == nil {
+		_, err = r.node.Start(tool.WithCall(r.node.Context(), j.key), []tree.Plan{p}, false)
+	}
+	return err
+}
+
+// shortfall returns nil if all steps have succeeded. A flow has only met a limit if that is all that went wrong.
+func shortfall(steps []*event.Agent) error {
+	bad := slices.DeleteFunc(slices.Clone(steps), func(a *event.Agent) bool { return a.Trouble() == "" })
+	if len(bad) == 0 {
+		return nil
+	}
+	short := &tree.Shortfall{Status: bad[0].Status, Reason: bad[0].Name + " " + bad[0].Trouble()}
+	if i := slices.IndexFunc(bad, func(a *event.Agent) bool { return a.Status != event.Limit && a.Status != event.Checkpoint }); i >= 0 {
+		short.Status, short.Reason = event.Failed, bad[i].Name+" "+strings.Replace(bad[i].Trouble(), "verify:", "fails verify:", 1)
+	}
+	if len(steps) > 1 {
+		short.Reason = fmt.Sprintf("%d of %d steps did not succeed; %s", len(bad), len(steps), short.Reason)
+	}
+	return short
+}

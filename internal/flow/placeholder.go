@@ -1,0 +1,118 @@
+package flow
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/cadre/cadre/event"
+)
+
+// values are what a task's placeholders stand for. An empty one is not there.
+type values struct {
+	input, previous, item string
+	outputs               map[string]string
+	items                 []string
+}
+
+// at returns v for the step with index i.
+func (v values) at(i int) values {
+	if v.items != nil {
+		v.item = v.items[i]
+	}
+	return v
+}
+
+// braces matches a word in braces, or in double ones, which escape a placeholder.
+var braces = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{\{[\pL\d_.-]+\}\}|\{[\pL\d_.-]+\}`) })
+
+// kindOf returns the placeholder that word is, or "" if it is other text in braces, as in code.
+func kindOf(word string) string {
+	switch lower := strings.ToLower(word); {
+	case lower == "input", lower == "task":
+		return "input"
+	case lower == "previous", lower == "item":
+		return lower
+	case strings.HasPrefix(lower, "outputs."):
+		return "outputs"
+	}
+	return ""
+}
+
+// fill replaces placeholders in one pass, so that braces in a value stay text.
+// It returns the kinds that it met, and the first that it could not fill.
+func (v values) fill(task string) (filled string, used map[string]bool, err error) {
+	used = make(map[string]bool)
+	filled = braces().ReplaceAllStringFunc(task, func(match string) string {
+		word := strings.Trim(match, "{}")
+		kind := kindOf(word)
+		switch escaped := strings.HasPrefix(match, "{{"); {
+		case escaped && kind != "":
+			return match[1 : len(match)-1]
+		case escaped:
+			return match
+		case kind == "":
+			err = cmp.Or(err, misspelt(word))
+			return match
+		}
+		used[kind] = true
+		value, why := v.lookup(kind, word)
+		if value == "" && err == nil {
+			err = fmt.Errorf("%s stands for nothing here: %s (for the text itself, write {%[1]s})", match, why)
+		}
+		return value
+	})
+	return filled, used, err
+}
+
+func (v values) lookup(kind, word string) (value, whyNot string) {
+	switch kind {
+	case "input":
+		return v.input, "no input was given"
+	case "previous":
+		return v.previous, "no step comes before this one"
+	case "item":
+		return v.item, "only a map's step has items"
+	}
+	name := word[len("outputs."):]
+	if name == "" {
+		return "", "it needs a name"
+	}
+	return v.outputs[name], fmt.Sprintf("no earlier step is named %q", name)
+}
+
+func misspelt(word string) error {
+	switch lower := strings.ToLower(word); {
+	case levenshtein.ComputeDistance(lower, "previous") <= 2:
+		return fmt.Errorf("unknown placeholder {%s}; did you mean {previous}?", word)
+	case lower == "outputs", strings.HasPrefix(lower, "output."):
+		return fmt.Errorf("unknown placeholder {%s}; did you mean {outputs.NAME}?", word)
+	}
+	return nil
+}
+
+// briefOf returns a checked task with its placeholders filled. What the step must
+// have and does not ask for goes with it: the previous output, or else the input, and the item.
+func briefOf(kind event.FlowKind, task string, v values) string {
+	if kind == event.Single {
+		return task
+	}
+	brief, used, _ := v.fill(task)
+	if strings.TrimSpace(brief) == "" && v.previous != "" {
+		brief = workOnText
+	}
+	switch {
+	case v.previous != "" && !used["previous"]:
+		brief = "[cadre] The previous step's output:\n" + v.previous + "\n\n[cadre] Your task:\n" + brief
+	case v.previous == "" && !used["input"] && v.input != task:
+		brief += "\n\n" + v.input
+	}
+	if v.item != "" && !used["item"] {
+		brief = strings.TrimSpace(brief) + "\n\n" + v.item
+	}
+	return strings.TrimSpace(brief)
+}

@@ -1,0 +1,120 @@
+package tree
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/cadre/cadre/event"
+	"github.com/cadre/cadre/internal/spec"
+	"github.com/cadre/cadre/internal/worktree"
+)
+
+// An Outcome is what an agent or a flow has come to.
+type Outcome struct {
+	Text   string
+	Data   json.RawMessage
+	Choice *event.Choice
+	Check  *event.Check // if set, it holds for the flow's worktree, which need not be verified again
+}
+
+// A Shortfall ends a flow whose steps did not all succeed.
+type Shortfall struct {
+	Status event.Status
+	Reason string
+}
+
+func (s *Shortfall) Error() string { return s.Reason }
+
+// conduct is the work of a node that is a flow.
+func (n *Node) conduct() (answer string, err error) {
+	if err := n.settle(); err != nil {
+		return "", err
+	}
+	if n.Spawn.Base != nil {
+		if err := n.awaitFiles(); err != nil {
+			return "", err
+		}
+	}
+	n.outcome, err = n.tree.Conduct(n)
+	return n.outcome.Text, err
+}
+
+// Context returns the one that ends when n is stopped.
+func (n *Node) Context() context.Context { return n.ctx }
+
+// View lets f read n's state, as [Tree.View] does.
+func (n *Node) View(f func(*event.Agent)) { n.tree.View(func(*event.State) { f(n.state) }) }
+
+// AwaitFewer returns once fewer than most of n's children are live.
+func (n *Node) AwaitFewer(most int) error {
+	return n.await(func() bool { return n.live < most })
+}
+
+// Retry sets a flow's ended child to work again.
+func (n *Node) Retry(name string) {
+	t := n.tree
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	a, prompt := t.state.Agent(name), goOn
+	if check := a.Verdict(); a.Status == event.Completed && check.Failed() {
+		prompt = "[cadre] Your work fails its check. Mend it.\n" + check.String() + "\n" + check.Tail
+	}
+	t.emit(resumption(a, nil, prompt)...)
+	child := t.start(n.ctx, n, a)
+	t.revive(child, true)
+	go child.run(nil)
+}
+
+// Take merges the branch of a flow's child into the flow's own worktree.
+func (n *Node) Take(name string) error {
+	branches, err := n.Branches(name)
+	if err != nil {
+		return err
+	}
+	outcomes, err := n.Merge(n.ctx, branches)
+	if err == nil && outcomes[0].Status == worktree.Conflict {
+		err = fmt.Errorf("the work of %s conflicts with another step's in %s", name, strings.Join(outcomes[0].Files, ", "))
+	}
+	return err
+}
+
+// Moved tells a flow that its files may have changed since it last started a child.
+func (n *Node) Moved() { n.base = nil }
+
+// VerifyNow checks a flow's files as they are. With no command it returns nil.
+func (n *Node) VerifyNow() *event.Check {
+	if n.Verify().Text == "" {
+		return nil
+	}
+	return n.verify(n.site)
+}
+
+// competes reports whether n is an attempt in a best of N.
+func (n *Node) competes() bool {
+	return n.parent != nil && n.parent.Spawn.Flow != nil && n.parent.Spawn.Flow.Kind == event.BestOf
+}
+
+// acceptor returns what holds n's answer to its schema, or nil. Agents with the same schema share its compiled form.
+func (n *Node) acceptor() func(string) error {
+	raw, t := n.Spawn.Schema, n.tree
+	if raw == nil {
+		return nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	compile := t.schemas[string(raw)]
+	if compile == nil {
+		compile = sync.OnceValues(func() (*spec.Schema, error) { return spec.CompileSchema(raw) })
+		t.schemas[string(raw)] = compile
+	}
+	return func(answer string) error {
+		schema, err := compile()
+		if err == nil {
+			n.outcome.Data, err = schema.Check(answer)
+		}
+		return err
+	}
+}
