@@ -67,12 +67,12 @@ func (p *Project) instructions(ws *workspace.Workspace) (text string, err error)
 	return ws.Instructions()
 }
 
-// checkHooks refuses to run the ref's hooks with scripts that the working tree has rewritten.
+// checkHooks refuses to run the ref's hooks, runner and servers with scripts that the working tree has rewritten.
 func (p *Project) checkHooks() error {
 	if p.export == nil {
 		return nil
 	}
-	for _, file := range config.HookFiles(p.settings.Hooks, p.dirs.Project) {
+	for _, file := range p.settings.Scripts(p.dirs.Project) {
 		rel := p.inRepository(file)
 		if err := p.take([]string{rel}); err != nil {
 			return err
@@ -80,7 +80,7 @@ func (p *Project) checkHooks() error {
 		ours, err := os.ReadFile(file)
 		theirs, _ := os.ReadFile(filepath.Join(p.export.root, rel)) // if the ref lacks it, it differs
 		if err != nil || !bytes.Equal(ours, theirs) {
-			return fmt.Errorf("--config-from: a hook runs %s, which differs from the one in %s; review it, or restore it from there", rel, p.export.ref)
+			return fmt.Errorf("--config-from: the settings run %s, which differs from the one in %s; review it, or restore it from there", rel, p.export.ref)
 		}
 	}
 	return nil

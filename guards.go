@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cadre/cadre/internal/config"
 	"github.com/cadre/cadre/internal/policy"
 	"github.com/cadre/cadre/internal/policy/secret"
 	"github.com/cadre/cadre/internal/tools/web"
@@ -29,7 +28,7 @@ func (p *Project) commandEnv() []string {
 func (p *Project) guards(env []string, scratch string, sockets ...string) tree.Guards {
 	set := p.settings
 	own := []string{p.dirs.State, filepath.Join(p.dirs.Config, "cadre")}
-	protect := slices.Concat(own, config.HookFiles(set.Hooks, p.dirs.Project))
+	protect := slices.Concat(own, set.Scripts(p.dirs.Project))
 	if p.export != nil {
 		protect = append(protect, p.export.root)
 	}

@@ -15,8 +15,8 @@ import (
 // A launcher starts programs under a reaper (see reaper_linux.go), which it
 // starts at first need. Its user serialises calls.
 //
-// To start a program it sends two files down the reaper's line: the program's
-// output, and a socket on which it then writes the program and reads a
+// To start a program it sends files down the reaper's line: the program's
+// own, and a socket on which it then writes the program and reads a
 // [started] and, later, the exit status.
 type launcher struct {
 	spawn  func(line *os.File) (process, error) // starts the reaper; nil for an ordinary one
@@ -32,12 +32,12 @@ type started struct {
 	Err string
 }
 
-func (l *launcher) start(p program, out *os.File) (process, error) {
-	conn, err := l.connect(out)
+func (l *launcher) start(p program, files ...*os.File) (process, error) {
+	conn, err := l.connect(files)
 	if errors.Is(err, unix.EPIPE) {
 		l.close() // there is no reaper yet, or somebody has killed it
 		if err = l.startReaper(); err == nil {
-			conn, err = l.connect(out)
+			conn, err = l.connect(files)
 		}
 	}
 	if err != nil {
@@ -83,8 +83,8 @@ func (l *launcher) follow(pid int, mark string, conn *os.File, answers *gob.Deco
 	return process{pid, sync.OnceValue(wait), func() { signal(syscall.SIGTERM) }, kill}
 }
 
-// connect hands out to the reaper, and returns the socket for that program.
-func (l *launcher) connect(out *os.File) (*os.File, error) {
+// connect hands files to the reaper, and returns the socket for that program.
+func (l *launcher) connect(files []*os.File) (*os.File, error) {
 	if l.line == nil {
 		return nil, unix.EPIPE
 	}
@@ -93,8 +93,11 @@ func (l *launcher) connect(out *os.File) (*os.File, error) {
 		return nil, err
 	}
 	defer theirs.Close()
-	files := unix.UnixRights(int(out.Fd()), int(theirs.Fd()))
-	if err := unix.Sendmsg(int(l.line.Fd()), []byte{0}, files, nil, unix.MSG_NOSIGNAL); err != nil {
+	fds := []int{int(theirs.Fd())}
+	for _, f := range files {
+		fds = append(fds, int(f.Fd()))
+	}
+	if err := unix.Sendmsg(int(l.line.Fd()), []byte{0}, unix.UnixRights(fds...), nil, unix.MSG_NOSIGNAL); err != nil {
 		ours.Close()
 		return nil, err
 	}

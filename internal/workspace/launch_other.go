@@ -13,8 +13,8 @@ type launcher struct {
 	groups sync.Map // of pids whose group may have members
 }
 
-func (l *launcher) start(p program, out *os.File) (process, error) {
-	cmd := p.command(out)
+func (l *launcher) start(p program, files ...*os.File) (process, error) {
+	cmd := p.command(files...)
 	if err := cmd.Start(); err != nil {
 		return process{}, err
 	}

@@ -52,8 +52,13 @@ const (
 	seal    // makes Target read-only
 )
 
-func (p program) command(out *os.File) *exec.Cmd {
-	return &exec.Cmd{Path: p.Args[0], Args: p.Args, Env: p.Env, Dir: p.Dir, Stdout: out, Stderr: out, SysProcAttr: ownSession()}
+// command returns p with its files: one for all its output, or else stderr, stdin and stdout.
+func (p program) command(files ...*os.File) *exec.Cmd {
+	cmd := &exec.Cmd{Path: p.Args[0], Args: p.Args, Env: p.Env, Dir: p.Dir, Stdout: files[0], Stderr: files[0], SysProcAttr: ownSession()}
+	if len(files) > 1 {
+		cmd.Stdin, cmd.Stdout = files[1], files[2]
+	}
+	return cmd
 }
 
 // program returns what runs c within the workspace's limits.
@@ -62,7 +67,7 @@ func (w *Workspace) program(c Command) (program, error) {
 	if err != nil {
 		return program{}, err
 	}
-	mark := "CADRE_COMMAND=" + rand.Text()
+	mark := newMark()
 	env := slices.Concat(w.env, c.Env, strings.Fields(unattended), []string{mark})
 	p := program{Args: []string{shell, "-c", c.Script}, Env: env, Dir: w.root, Mark: mark}
 	switch box := w.limits.Sandbox; {
@@ -75,6 +80,8 @@ func (w *Workspace) program(c Command) (program, error) {
 	}
 	return p, nil
 }
+
+func newMark() string { return "CADRE_COMMAND=" + rand.Text() }
 
 func findShell() (string, error) {
 	for _, name := range []string{"bash", "/bin/bash", "sh", "/bin/sh"} {

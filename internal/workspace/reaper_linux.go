@@ -66,11 +66,11 @@ func (r *reaper) serve(name string) {
 		}
 	}()
 	for {
-		out, conn, err := receive()
+		conn, files, err := receive()
 		if err != nil {
 			return
 		}
-		r.start(out, conn)
+		r.start(conn, files)
 	}
 }
 
@@ -81,15 +81,18 @@ func (r *reaper) killAll() {
 	}
 }
 
-func receive() (out, conn *os.File, err error) {
-	control := make([]byte, unix.CmsgSpace(2*4))
+func receive() (conn *os.File, files []*os.File, err error) {
+	control := make([]byte, unix.CmsgSpace(4*4))
 	_, n, _, _, err := unix.Recvmsg(0, make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC)
 	if errors.Is(err, unix.EINTR) {
 		return receive()
 	}
 	if messages, _ := unix.ParseSocketControlMessage(control[:n]); len(messages) == 1 {
-		if fds, _ := unix.ParseUnixRights(&messages[0]); len(fds) == 2 {
-			return os.NewFile(uintptr(fds[0]), "output"), os.NewFile(uintptr(fds[1]), "cadre"), nil
+		if fds, _ := unix.ParseUnixRights(&messages[0]); len(fds) >= 2 {
+			for _, fd := range fds {
+				files = append(files, os.NewFile(uintptr(fd), "cadre"))
+			}
+			return files[0], files[1:], nil
 		}
 	}
 	return nil, nil, os.ErrClosed
@@ -97,8 +100,8 @@ func receive() (out, conn *os.File, err error) {
 
 // start runs the program that conn describes. A failed answer needs no handling:
 // it means that cadre is gone, which serve is about to see.
-func (r *reaper) start(out, conn *os.File) {
-	defer out.Close()
+func (r *reaper) start(conn *os.File, files []*os.File) {
+	defer closeAll(files)
 	var p program
 	if gob.NewDecoder(conn).Decode(&p) != nil {
 		conn.Close()
@@ -107,7 +110,7 @@ func (r *reaper) start(out, conn *os.File) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	answers := gob.NewEncoder(conn)
-	cmd, err := r.launch(p, out)
+	cmd, err := r.launch(p, files)
 	if err != nil {
 		r.collect()
 		_ = answers.Encode(started{Err: err.Error()})
@@ -122,7 +125,7 @@ func (r *reaper) start(out, conn *os.File) {
 	_ = cmd.Process.Release()
 }
 
-func (r *reaper) launch(p program, out *os.File) (*exec.Cmd, error) {
+func (r *reaper) launch(p program, files []*os.File) (*exec.Cmd, error) {
 	err := r.broken
 	for _, path := range p.Reserve {
 		err = cmp.Or(err, r.held.reserve(path))
@@ -131,10 +134,10 @@ func (r *reaper) launch(p program, out *os.File) (*exec.Cmd, error) {
 		return nil, err
 	}
 	if p.Nest {
-		cmd := nest(out)
+		cmd := nest(files[0])
 		return cmd, cmd.Start()
 	}
-	cmd := p.command(out)
+	cmd := p.command(files...)
 	switch {
 	case p.Mounts != nil:
 		return cmd, startStaged(cmd, p.Stage, p.Mounts)

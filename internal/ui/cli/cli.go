@@ -73,9 +73,11 @@ type commands struct {
 	Diff       diffCmd       `cmd:"" help:"Show what has changed since before the latest turn's first write."`
 	Undo       undoCmd       `cmd:"" help:"Put that back; a second undo redoes it."`
 	Agents     agentsCmd     `cmd:"" help:"List the agents, and the files that do not load."`
+	Chains     chainsCmd     `cmd:"" help:"List the saved chains."`
+	Teams      teamsCmd      `cmd:"" help:"List the teams."`
 	Models     modelsCmd     `cmd:"" help:"List the models, with their windows and prices."`
 	Doctor     doctorCmd     `cmd:"" help:"Check settings, keys and servers."`
-	Trust      trustCmd      `cmd:"" help:"Trust this project's settings as they are now."`
+	Trust      trustCmd      `cmd:"" help:"Trust this project's settings, agents and teams as they are now."`
 	Demo       demoCmd       `cmd:"" help:"Watch a scripted model at work; needs no key."`
 	Completion completionCmd `cmd:"" help:"Print a completion script for bash, zsh or fish."`
 	Complete   completeCmd   `cmd:"" hidden:"" name:"__complete"`
