@@ -1,0 +1,126 @@
+package mcp
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/cadre/cadre/internal/workspace"
+	"github.com/cadre/cadre/llm"
+	"github.com/cadre/cadre/tool"
+)
+
+const (
+	maxName       = 64 // the least that providers allow
+	maxServerName = 32
+	maxImages     = 8
+)
+
+func (s *server) tool(e entry) tool.Tool {
+	t := tool.Tool{Tool: llm.Tool{Name: offeredName(s.name, e.Name), Description: e.Description, Schema: e.Schema}}
+	if e.ReadOnly {
+		t.Order = tool.SideBySide
+	}
+	t.Plan = tool.Planner(func(args map[string]json.RawMessage) (tool.Action, error) {
+		text := encode(args, "") // what is shown is what is sent, even if a key came twice
+		effect := tool.Effect{Kind: tool.MCP, Target: s.name + "/" + e.Name, ReadOnly: e.ReadOnly, Content: text}
+		effect.Preview = func() (string, error) { return encode(args, "  "), nil }
+		return tool.Action{Summary: fmt.Sprintf("%.200s", text), Effects: []tool.Effect{effect}, Run: func(ctx context.Context) (tool.Result, error) {
+			result, err := s.call(ctx, e, json.RawMessage(text))
+			if err != nil {
+				return tool.Result{}, fmt.Errorf("the MCP server %s: %w", s.name, err)
+			}
+			return resultOf(result), nil
+		}}, nil
+	})
+	return t
+}
+
+// encode returns v, which came from JSON, for people to read. Null is an empty object.
+func encode(v any, indent string) string {
+	var b bytes.Buffer
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", indent)
+	if _ = encoder.Encode(v); b.String() == "null\n" {
+		return "{}"
+	}
+	return strings.TrimSpace(b.String())
+}
+
+// offeredName depends on no other tool, so it stays the same as they come and go.
+func offeredName(server, name string) string {
+	whole := tool.MCPPrefix + server + "__" + name
+	plain := strings.Map(func(r rune) rune {
+		if r == '-' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
+			return r
+		}
+		return '_'
+	}, whole)
+	if plain == whole && len(plain) <= maxName {
+		return plain
+	}
+	suffix := fmt.Sprintf("_%.4x", sha256.Sum256([]byte(name)))
+	return plain[:min(len(plain), maxName-len(suffix))] + suffix
+}
+
+// resultOf leaves it to the agent to cut the text, and keep the whole in a file.
+func resultOf(from *sdk.CallToolResult) tool.Result {
+	r := tool.Result{Failed: from.IsError}
+	var parts []string
+	for _, content := range from.Content {
+		switch c := content.(type) {
+		case *sdk.TextContent:
+			parts = append(parts, c.Text)
+		case *sdk.ImageContent:
+			parts = append(parts, attach(&r, c.Data, c.MIMEType))
+		case *sdk.AudioContent:
+			parts = append(parts, attach(&r, c.Data, c.MIMEType))
+		case *sdk.ResourceLink:
+			parts = append(parts, strings.TrimSpace(fmt.Sprintf("[%s](%s) %s", c.Name, c.URI, c.Description)))
+		case *sdk.EmbeddedResource:
+			if file := c.Resource; file != nil && len(file.Blob) > 0 {
+				parts = append(parts, file.URI+": "+attach(&r, file.Blob, file.MIMEType))
+			} else if file != nil {
+				parts = append(parts, file.URI+":\n"+file.Text)
+			}
+		}
+	}
+	if data := from.StructuredContent; data != nil && !slices.ContainsFunc(parts, func(part string) bool { return repeats(part, data) }) {
+		parts = append(parts, encode(data, ""))
+	}
+	r.Text = cmp.Or(strings.Join(parts, "\n"), "(no output)")
+	return r
+}
+
+// repeats reports whether text says all that data does. Servers send the same
+// JSON as text too, or wrap their text in an object of one field.
+func repeats(text string, data any) bool {
+	if fields, _ := data.(map[string]any); len(fields) == 1 && slices.Collect(maps.Values(fields))[0] == any(text) {
+		return true
+	}
+	var value any
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	return decoder.Decode(&value) == nil && reflect.DeepEqual(value, data)
+}
+
+// attach adds data to r if it is an image that every provider takes, and returns a line about it.
+func attach(r *tool.Result, data []byte, claimed string) string {
+	kind := http.DetectContentType(data)
+	if !workspace.IsImage(kind) || len(data) > workspace.MaxImage || len(r.Images) == maxImages {
+		return fmt.Sprintf("[%s, %d bytes: not shown, as only %d PNG, JPEG, GIF or WebP images of up to %g MB can be]", claimed, len(data), maxImages, workspace.MaxImage/1e6)
+	}
+	r.Images = append(r.Images, llm.Image{MediaType: kind, Data: data})
+	return fmt.Sprintf("[%s, %d bytes]", kind, len(data))
+}
