@@ -39,7 +39,7 @@ func check(name, detail string, err error) Check {
 }
 
 // Doctor checks all that a run needs. It asks each provider that is set up for
-// its list of models, which costs nothing.
+// its list of models, which costs nothing, and starts each MCP server.
 func (p *Project) Doctor(ctx context.Context) []Check {
 	checks := []Check{{"settings", Fine, "read for " + p.dirs.Project}}
 	for _, text := range p.Warnings() {
@@ -50,7 +50,7 @@ func (p *Project) Doctor(ctx context.Context) []Check {
 	for _, err := range roster.Errors {
 		checks = append(checks, check("agents", "", err))
 	}
-	return slices.Concat(checks, []Check{p.checkModel(ctx)}, p.checkProviders(ctx), []Check{
+	return slices.Concat(checks, []Check{p.checkModel(ctx)}, p.checkProviders(ctx), p.checkServers(ctx), []Check{
 		check("journal", p.dirs.State, writable(p.dirs.State)),
 		checkGit(ctx),
 		p.checkSandbox(),

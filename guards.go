@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cadre/cadre/internal/extern/mcp"
 	"github.com/cadre/cadre/internal/policy"
 	"github.com/cadre/cadre/internal/policy/secret"
 	"github.com/cadre/cadre/internal/tools/web"
@@ -12,7 +13,9 @@ import (
 	"github.com/cadre/cadre/internal/workspace"
 )
 
-func (p *Project) keyNames() []string { return append(p.models.KeyNames(), web.KeyNames()...) }
+func (p *Project) keyNames() []string {
+	return slices.Concat(p.models.KeyNames(), web.KeyNames(), mcp.SecretNames(p.settings.MCP, p.opts.getenv))
+}
 
 // commandEnv returns the environment without keys, and keeps commands from reading them out of this process.
 func (p *Project) commandEnv() []string {
@@ -32,21 +35,24 @@ func (p *Project) guards(env []string, scratch string, sockets ...string) tree.G
 	if p.export != nil {
 		protect = append(protect, p.export.root)
 	}
-	g := tree.Guards{
+	return tree.Guards{
 		Gate:    policy.Options{Rules: set.Rules(), Project: p.dirs.Project, Protect: protect},
 		Sandbox: workspace.NewSandbox(env, workspace.SandboxOptions{Read: set.SandboxRead, Scratch: scratch, Hide: own, Sockets: sockets}),
 		Hooks:   policy.NewHooks(set.Hooks, policy.Runner{Dir: p.dirs.Project, Env: env}),
 		Scans:   *set.ScanSecrets, KeyNames: p.keyNames(),
-		Redact: func(text string) string { return text },
+		Redact: p.redactor(),
 	}
-	if *set.ScanSecrets {
-		var keys []string
-		for _, name := range p.keyNames() {
-			keys = append(keys, strings.TrimSpace(p.opts.getenv(name)))
-		}
-		g.Redact = secret.New(keys).Redact
+}
+
+func (p *Project) redactor() func(string) string {
+	if !*p.settings.ScanSecrets {
+		return func(text string) string { return text }
 	}
-	return g
+	var keys []string
+	for _, name := range p.keyNames() {
+		keys = append(keys, strings.TrimSpace(p.opts.getenv(name)))
+	}
+	return secret.New(keys).Redact
 }
 
 func (p *Project) isolation() tree.Isolation {

@@ -100,9 +100,7 @@ func (p *Project) describe(a *spec.Agent) AgentInfo {
 	}
 	var unserved []string
 	for _, name := range tool.Drop(a.Tools, p.settings.Disable) {
-		server, isMCP := strings.CutPrefix(name, "mcp:")
-		server, _, _ = strings.Cut(server, "/")
-		if _, served := p.settings.MCP[server]; served || !isMCP {
+		if tool.ServerOf(name) == "" || len(tool.Keep(p.served(), []string{name})) > 0 {
 			info.Tools = append(info.Tools, name)
 		} else {
 			unserved = append(unserved, name)

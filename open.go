@@ -5,10 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/config"
@@ -138,6 +136,8 @@ func (s *Session) wire(state *event.State) (err error) {
 	c.Scratch, c.Guards = s.scratch, p.guards(c.Env, s.scratch, sockets...)
 	fetcher := web.New(s.opts.getenv)
 	s.closers = append(s.closers, c.Sandbox.Close, fetcher.Close)
+	servers := &mcpSource{Servers: p.servers(c.Env), session: s}
+	c.Sources, s.closers = append(c.Sources, servers), append(s.closers, servers.Close)
 	s.desk = &delegate.Desk{
 		Library: p.library, Models: p.models, Instructions: c.Redact(instructions),
 		Roster: set.Roster, SubagentModel: set.SubagentModel, AllOn: set.AllSubagentsOn, Isolate: *set.Isolate, Runner: set.Runner,
@@ -154,10 +154,7 @@ func (p *Project) leadTools() []string {
 	for _, t := range p.opts.Tools {
 		names = append(names, t.Name)
 	}
-	for _, server := range slices.Sorted(maps.Keys(p.settings.MCP)) {
-		names = append(names, "mcp:"+server)
-	}
-	return names
+	return append(names, p.served()...)
 }
 
 func limitsOf(s *config.Loaded) tree.Limits {

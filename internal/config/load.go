@@ -101,7 +101,10 @@ func (s *Settings) overlay(layer Settings) {
 	}
 	off := s.Disable
 	if layer.Only != nil {
-		off = tool.Drop(tool.Core(), expand(layer.Only))
+		off, s.OnlyMCP = tool.Drop(tool.Core(), expand(layer.Only)), tool.Keep(expand(layer.Only), []string{tool.AllMCP})
+	}
+	if s.OnlyMCP != nil {
+		s.OnlyMCP = append(s.OnlyMCP, tool.Keep(expand(layer.Enable), []string{tool.AllMCP})...)
 	}
 	layer.Disable = expand(append(tool.Drop(off, expand(layer.Enable)), layer.Disable...))
 	layer.Enable, layer.Only, layer.Agents = nil, nil, nil

@@ -55,6 +55,9 @@ type Settings struct {
 
 	Runner []string `toml:"runner" json:"runner,omitempty" project:"trusted" kong:"-"`
 
+	// OnlyMCP is what Only has left of MCP servers, which Disable cannot say. Nil is all.
+	OnlyMCP []string `toml:"-" json:"only_mcp,omitzero" kong:"-"`
+
 	// Vetted lists the commands above that the user wrote or has trusted.
 	Vetted []string `toml:"-" json:"vetted,omitempty" sum:"" kong:"-"`
 

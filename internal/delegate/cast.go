@@ -50,8 +50,8 @@ type wish struct {
 }
 
 func (p *Patron) cast(a *spec.Agent, w wish) (*Role, error) {
-	if a.Held != nil {
-		return nil, a.Held
+	if err := p.desk.uncallable(a); err != nil {
+		return nil, err
 	}
 	p.desk.remark(p.tree, a)
 	r := &Role{patron: p, agent: a, Spawn: event.Spawn{

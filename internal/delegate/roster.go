@@ -8,11 +8,13 @@ import (
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/spec"
 	"github.com/cadre/cadre/internal/tree"
+	"github.com/cadre/cadre/tool"
 )
 
 // A view is the agents at one moment, and who may call whom.
 type view struct {
 	*spec.Roster
+	desk   *Desk
 	all    *spec.Roster      // outside any team
 	listed []string          // the roster setting
 	cards  map[string]string // by caller
@@ -20,7 +22,7 @@ type view struct {
 
 func (d *Desk) look() *view {
 	roster := d.Library.Roster()
-	return &view{Roster: roster, all: roster, listed: d.Roster, cards: make(map[string]string)}
+	return &view{Roster: roster, desk: d, all: roster, listed: d.Roster, cards: make(map[string]string)}
 }
 
 // inside returns v as the members of a team see it. If the team's file has
@@ -33,7 +35,7 @@ func (v *view) inside(team *event.Team) *view {
 	if err != nil || found.Roster == v.Roster {
 		return v
 	}
-	return &view{Roster: found.Roster, all: v.all, listed: v.listed, cards: make(map[string]string)}
+	return &view{Roster: found.Roster, desk: v.desk, all: v.all, listed: v.listed, cards: make(map[string]string)}
 }
 
 // selfOf returns as much of n's definition as decides whom it may call.
@@ -59,8 +61,21 @@ func (v *view) allows(from, to *spec.Agent) bool {
 	return to.Exposed || hasName(to.Callers, from.Name)
 }
 
+// uncallable says why a cannot run: it waits for trust, or all its tools are those of MCP servers that are not there.
+func (d *Desk) uncallable(a *spec.Agent) error {
+	own := func(name string) bool { return tool.ServerOf(name) == "" }
+	if a.Held != nil || len(a.Tools) == 0 || len(a.Plugins) > 0 || slices.ContainsFunc(a.Tools, own) || len(tool.Keep(a.Tools, d.LeadTools)) > 0 {
+		return a.Held
+	}
+	server, command := tool.ServerOf(a.Tools[0]), `"PROGRAM"`
+	if server == "browser" {
+		command = `"npx", "-y", "@playwright/mcp", "--headless", "--isolated"`
+	}
+	return fmt.Errorf("%s needs the MCP server %s, which is not set up or is switched off. It takes these lines in ~/.config/cadre/config.toml:\n[mcp.%[2]s]\ncommand = [%s]", a.Name, server, command)
+}
+
 func (v *view) callable(from *spec.Agent) []*spec.Agent {
-	return slices.DeleteFunc(slices.Clone(v.All()), func(to *spec.Agent) bool { return !v.allows(from, to) || to.Held != nil })
+	return slices.DeleteFunc(slices.Clone(v.All()), func(to *spec.Agent) bool { return !v.allows(from, to) || v.desk.uncallable(to) != nil })
 }
 
 func (v *view) cardsFor(from *spec.Agent) string {

@@ -18,8 +18,8 @@ func (n *Node) Admit(ctx context.Context, call llm.Call, action tool.Action, ear
 		return err
 	}
 	e := event.Event{Type: event.Called, CallID: call.ID, Tool: call.Name, Text: action.Summary}
-	e.Once = has(action, tool.Write, tool.Execute)
 	e.Untracked = slices.ContainsFunc(action.Effects, n.untracked)
+	e.Once = e.Untracked || has(action, tool.Write, tool.Execute)
 	if early {
 		e.Call = &call
 	}
@@ -48,9 +48,9 @@ func works(action tool.Action) bool {
 	return slices.ContainsFunc(action.Effects, func(e tool.Effect) bool { return e.Kind != tool.Delegate })
 }
 
-// untracked reports whether e is a command that might change files.
+// untracked reports whether e is a command or an MCP call that might change files.
 func (n *Node) untracked(e tool.Effect) bool {
-	return e.Kind == tool.Execute && n.rights.Mode != tool.ReadOnly && !n.site.gate.ReadsOnly(e.Target)
+	return e.Kind == tool.MCP && !e.ReadOnly || e.Kind == tool.Execute && n.rights.Mode != tool.ReadOnly && !n.site.gate.ReadsOnly(e.Target)
 }
 
 // permit returns nil if the rules, the hooks and, where they must, the person allow action.

@@ -192,14 +192,17 @@ func (trustCmd) Run(f *flags) error {
 
 type versionCmd struct{}
 
-func (versionCmd) Run(f *flags) error {
-	version := "(devel)"
+func version() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		version = info.Main.Version
+		return info.Main.Version
 	}
+	return "(devel)"
+}
+
+func (versionCmd) Run(f *flags) error {
 	if f.Format != text {
-		return printJSON(map[string]string{"version": version, "go": runtime.Version()})
+		return printJSON(map[string]string{"version": version(), "go": runtime.Version()})
 	}
-	_, err := fmt.Println("cadre", version, runtime.Version())
+	_, err := fmt.Println("cadre", version(), runtime.Version())
 	return err
 }

@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/cadre/cadre"
+	"github.com/cadre/cadre/internal/ui/mcpserver"
+)
+
+type mcpCmd struct{}
+
+func (mcpCmd) Run(ctx context.Context, f *flags) error {
+	if f.shapesLead() || f.Prompt != nil || f.Schema != "" || f.BestOf != nil || f.Worktree {
+		return errors.New("the client names each job, so -p, --agent, --team, --preamble, --tools, --schema, --best-of and --worktree do not go with mcp; --disable and --isolate do")
+	}
+	project, err := cadre.Load(f.options())
+	if err != nil {
+		return err
+	}
+	for _, text := range project.Warnings() {
+		warn(text)
+	}
+	project.Close()
+	return mcpserver.Serve(ctx, mcpserver.Config{Version: version(), Options: f.options(), Drive: driveUnseen})
+}
+
+// driveUnseen is drive with no screen, since stdin and stdout are the client's.
+func driveUnseen(opts cadre.Options, work func(*cadre.Session) (*cadre.Result, error)) (*cadre.Result, error) {
+	s, err := cadre.Open(opts)
+	if err != nil {
+		return nil, err
+	}
+	stopServing := serve(opts, s)
+	result, err := work(s)
+	stopServing()
+	if err := s.Close(); err != nil {
+		warn(err.Error())
+	}
+	return result, err
+}
