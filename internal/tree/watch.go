@@ -43,13 +43,20 @@ func (n *Node) perform(ctx context.Context, call llm.Call, action tool.Action) (
 		return n.runOnClaim(ctx, action)
 	}
 	result, err := action.Run(ctx)
+	changed, wrote := result.Changed, has(action, tool.Write)
 	for err == nil && result.Next != nil {
 		next := *result.Next
-		if err := n.permit(ctx, call, next); err != nil {
-			return tool.Result{}, err
+		if result = (tool.Result{}); !wrote && has(next, tool.Write) {
+			wrote, err = true, n.Admit(ctx, call, next, false) // from here on, the call must not run twice
+		} else {
+			err = n.permit(ctx, call, next)
 		}
-		result, err = next.Run(ctx)
+		if err == nil {
+			result, err = next.Run(ctx)
+			changed = append(changed, result.Changed...)
+		}
 	}
+	result.Changed = changed
 	return result, err
 }
 

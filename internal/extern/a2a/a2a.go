@@ -125,7 +125,11 @@ func (r *remote) connect(ctx context.Context) (*a2aclient.Client, error) {
 func (r *remote) get(ctx context.Context, u *url.URL, into any) error {
 	ctx, cancel := context.WithTimeout(ctx, unaryTime)
 	defer cancel()
-	resp, err := r.http.Do((&http.Request{URL: u, Header: http.Header{}}).WithContext(ctx))
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
+	if err != nil {
+		return err
+	}
+	resp, err := r.http.Do(req)
 	if err != nil {
 		return errors.Unwrap(err)
 	}
