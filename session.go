@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -116,8 +117,13 @@ func (s *Session) Diff(ctx context.Context, agent string) (string, error) {
 }
 
 // Merge adds an ended agent's branch to the person's files, as [Repository.Merge] does.
+// "all" stands for every such branch of this session that is waiting.
 func (s *Session) Merge(ctx context.Context, agent string) ([]Merge, error) {
-	repository, branches, err := s.branchOf(ctx, agent)
+	find := s.branchOf
+	if agent == "all" {
+		find = s.waitingBranches
+	}
+	repository, branches, err := find(ctx, agent)
 	if err != nil {
 		return nil, err
 	}
@@ -126,6 +132,18 @@ func (s *Session) Merge(ctx context.Context, agent string) ([]Merge, error) {
 		s.tree.Emit(event.Event{Type: event.Merged, Agent: m.Tree.Name, Text: string(m.Status)})
 	}
 	return merges, err
+}
+
+func (s *Session) waitingBranches(ctx context.Context, all string) (*Repository, []Branch, error) {
+	repository, err := OpenRepository(ctx, s.opts)
+	if err != nil {
+		return nil, nil, err
+	}
+	branches, err := repository.Branches(ctx, all)
+	return repository, slices.DeleteFunc(branches, func(b Branch) bool {
+		a := s.agent(b.Name)
+		return a == nil || a.Status.Live() || !a.Unmerged() || a.Evidence.Branch != b.Branch
+	}), err
 }
 
 func (s *Session) branchOf(ctx context.Context, agent string) (*Repository, []Branch, error) {

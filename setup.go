@@ -13,6 +13,9 @@ import (
 	"github.com/cadre/cadre/tool"
 )
 
+// ErrNoModel is the error of a session that has no model set, and has found none.
+var ErrNoModel = models.ErrNoModel
+
 // A Setup is what a session's next prompt runs with.
 type Setup struct {
 	Dir    string

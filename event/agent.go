@@ -137,7 +137,7 @@ func (a *Agent) Family() []*Agent {
 // Bill returns what a and all under it have spent.
 func (a *Agent) Bill() (total Spend) {
 	for _, member := range a.Family() {
-		total.merge(member.Spend)
+		total.Merge(member.Spend)
 	}
 	return total
 }

@@ -31,7 +31,8 @@ func (s *Spend) add(b *Bill, held Amount) {
 	}
 }
 
-func (s *Spend) merge(other Spend) {
+// Merge adds other to s.
+func (s *Spend) Merge(other Spend) {
 	s.Add(other.Usage)
 	s.Requests, s.Silent, s.USD = s.Requests+other.Requests, s.Silent+other.Silent, s.USD+other.USD
 	s.Unpriced, s.Unreported = s.Unpriced || other.Unpriced, s.Unreported.Plus(other.Unreported)

@@ -129,9 +129,12 @@ func (r *Registry) Default(ctx context.Context) (name, why string, err error) {
 			}
 		}
 	}
-	return "", "", errors.New("no model is set and no key was found: set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or " +
-		"OPENROUTER_API_KEY, or start Ollama with a model. `cadre demo` needs none")
+	return "", "", ErrNoModel
 }
+
+// ErrNoModel says that there is no default.
+var ErrNoModel = errors.New("no model is set and no key was found: set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or " +
+	"OPENROUTER_API_KEY, or start Ollama with a model. `cadre demo` needs none")
 
 // firstWithTools returns an index in names, or -1. Only Ollama says which models
 // take tools, and it refuses a request that offers them to another.

@@ -116,7 +116,7 @@ func (s *Screen) lineFor(e event.Event) string {
 func Merged(outcome string) string {
 	return map[string]string{
 		"commits": "merged, as commits", "edits": "merged, as uncommitted edits", "nothing": "had nothing to merge",
-		"conflict": "not merged: it conflicts", "failed": "not merged: verify fails with it",
+		"conflict": "not merged: it conflicts", "failed": "not merged: verify fails with it", "lost": "not chosen",
 	}[outcome]
 }
 
