@@ -14,14 +14,14 @@ import (
 )
 
 func (p *Project) keyNames() []string {
-	return slices.Concat(p.models.KeyNames(), web.KeyNames(), mcp.SecretNames(p.settings.MCP, p.opts.getenv))
+	return slices.Concat(p.models.KeyNames(), web.KeyNames(), mcp.SecretNames(p.settings.MCP, p.opts.getenv), []string{"CADRE_TOKEN"})
 }
 
 // commandEnv returns the environment without keys, and keeps commands from reading them out of this process.
 func (p *Project) commandEnv() []string {
 	all := p.opts.environ()
-	env := policy.Scrub(all, p.keyNames())
-	if len(env) < len(all) {
+	env := slices.DeleteFunc(policy.Scrub(all, p.keyNames()), func(entry string) bool { return strings.HasPrefix(entry, "CADRE_URL=") })
+	if len(env) < len(all) || p.opts.Socket != nil {
 		policy.HideProcess()
 	}
 	return env

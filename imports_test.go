@@ -23,7 +23,7 @@ var layers = []string{
 // only lists all that some layers may import, where that is less than what lies below.
 var only = map[string][]string{
 	"cmd":            {"internal/ui", "internal/fleet"},
-	"internal/ui":    {".", "event", "llm"},
+	"internal/ui":    {".", "event", "tool", "llm"},
 	"internal/agent": {"event", "tool", "llm"},
 }
 

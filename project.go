@@ -92,6 +92,12 @@ func (p *Project) Close() {
 	}
 }
 
+// Dir returns the working folder: absolute, and without symlinks.
+func (p *Project) Dir() string { return p.dir }
+
+// Settings returns those that hold, with every default filled in.
+func (p *Project) Settings() Settings { return p.settings.Settings }
+
 // Warnings says what the project's settings file asked for and did not get.
 func (p *Project) Warnings() []string { return p.settings.Held }
 

@@ -38,11 +38,8 @@ func summarize(id string, top *event.Agent, agents []*event.Agent, spend event.S
 	r := &Result{
 		Session: orNil(id),
 		Denied:  append([]event.Denial{}, denied...),
-		Usage:   Usage{Spend: spendOf(spend), Models: []ModelUsage{}},
+		Usage:   usageOf(spend, models),
 		Agents:  make([]AgentResult, len(agents)),
-	}
-	for _, name := range slices.Sorted(maps.Keys(models)) {
-		r.Usage.Models = append(r.Usage.Models, ModelUsage{name, spendOf(*models[name])})
 	}
 	for i, a := range agents {
 		r.Agents[i] = AgentResultOf(a)
@@ -62,6 +59,17 @@ func summarize(id string, top *event.Agent, agents []*event.Agent, spend event.S
 		}
 	}
 	return r
+}
+
+// UsageOf returns a session's spend.
+func UsageOf(s *event.State) Usage { return usageOf(s.Spend, s.Models) }
+
+func usageOf(spend event.Spend, models map[string]*event.Spend) Usage {
+	usage := Usage{Spend: spendOf(spend), Models: []ModelUsage{}}
+	for _, name := range slices.Sorted(maps.Keys(models)) {
+		usage.Models = append(usage.Models, ModelUsage{name, spendOf(*models[name])})
+	}
+	return usage
 }
 
 // StepResultOf returns the result of a flow's step or item i.

@@ -104,6 +104,9 @@ func (s *Session) AgentEvents(name string) ([]event.Event, error) {
 	return eventsOf(s.journal.Reader, name)
 }
 
+// ErrEnded is in the error for a command to an agent that has ended, or is about to.
+var ErrEnded = tree.ErrEnded
+
 // Send carries out a person's command.
 func (s *Session) Send(c event.Command) error { return s.tree.Send(tree.Person, c) }
 

@@ -23,7 +23,7 @@ const (
 	Closed   Type = "session_closed" // Summary
 	Prompted Type = "prompt"         // Text: a system prompt, which agents name by this event's Seq; Agent, if it is a top agent's
 
-	Spawned Type = "agent_spawned"  // Spawn, Origin, Message: the brief
+	Spawned Type = "agent_spawned"  // Spawn, Origin, Message: the brief; Text: the prompt alone, if the person wrote it
 	Resumed Type = "agent_resumed"  // Origin, Fresh; Spawn if the person has changed its model
 	Moved   Type = "agent_status"   // Status
 	Halted  Type = "agent_stopping" // Error: who has stopped it

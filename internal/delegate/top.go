@@ -54,7 +54,7 @@ func (d *Desk) Plan(ctx context.Context, t *tree.Tree, person Person, top Top) (
 		return tree.Plan{}, errors.New("--worktree needs a git repository")
 	}
 	p := m.Plan(top.Brief, nil)
-	if lead {
+	if p.Words = top.Brief; lead {
 		p.Name = event.Lead
 	} else {
 		p.Description = Gist(top.Brief)

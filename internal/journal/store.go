@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -28,10 +29,16 @@ type Store string
 // An Entry is a session's folder.
 type Entry string
 
+// Sessions of one millisecond differ by a count, which each process starts at random.
+var (
+	salt   = rand.Uint32()
+	serial atomic.Uint32
+)
+
 // New names a session that works in dir. Ids sort by time.
 func (s Store) New(dir string) Entry {
 	now := time.Now().UTC()
-	id := fmt.Sprintf("%s-%03x%03x", now.Format("20060102-150405"), now.Nanosecond()/1e6, rand.N(1<<12))
+	id := fmt.Sprintf("%s-%03x%03x", now.Format("20060102-150405"), now.Nanosecond()/1e6, (salt+serial.Add(1))%(1<<12))
 	return Entry(filepath.Join(string(s), group(dir), id))
 }
 
@@ -55,6 +62,12 @@ func (s Store) List(dir string) ([]Entry, error) {
 // Find returns the session whose id starts or ends with id, or with "" or
 // "latest", the latest in dir.
 func (s Store) Find(id, dir string) (Entry, error) {
+	if filepath.Base(id) == id && len(id) == len("20060102-150405-000000") { // a whole id needs no search
+		entry := filepath.Join(string(s), group(dir), id)
+		if _, err := os.Stat(entry); err == nil {
+			return Entry(entry), nil
+		}
+	}
 	if id == "latest" {
 		id = ""
 	} else if id != "" {

@@ -12,6 +12,9 @@ import (
 // Person stands for the person where an agent's name would.
 const Person = "the person"
 
+// ErrEnded is in the error for a command that comes too late.
+var ErrEnded = errors.New("has already ended")
+
 // Send carries out a command from the person or an agent. A message that it
 // accepts is stored, and will be read.
 func (t *Tree) Send(from string, c event.Command) error {
@@ -32,7 +35,7 @@ func (t *Tree) obey(from string, c event.Command) error {
 	n := t.live[c.Agent]
 	if n == nil {
 		if a := t.state.Agent(c.Agent); a != nil {
-			return fmt.Errorf("%s has already ended as %s; only a resume sets it to work again", a.Name, a.Status)
+			return fmt.Errorf("%s %w as %s; only a resume sets it to work again", a.Name, ErrEnded, a.Status)
 		}
 		return fmt.Errorf("no agent is named %q", c.Agent)
 	}
@@ -65,7 +68,7 @@ func (n *Node) deliver(from, text string, answers bool) error {
 	case n.Spawn.Flow != nil:
 		return fmt.Errorf("%s is a flow, which reads no messages; send it to one of its steps", n.Name)
 	case n.closing || n.ctx.Err() != nil:
-		return fmt.Errorf("%s is ending and will not read it; resume it once it has reported", n.Name)
+		return fmt.Errorf("%s %w its work, and will not read it; resume it once it has reported", n.Name, ErrEnded)
 	case answers && asksInWords(n.state):
 		n.answer(event.Answer{Text: text})
 		return nil

@@ -17,6 +17,7 @@ type Plan struct {
 	Name   string // if empty, it is numbered among its kind
 	System string
 	Brief  *llm.Message
+	Words  string            // the person's own, in Brief
 	Files  *tools.Attachment // that Brief holds
 }
 
@@ -135,7 +136,7 @@ func (t *Tree) spawn(ctx context.Context, parent *Node, plans []Plan, origin *ev
 			t.emit(event.Event{Type: event.Prompted, Text: p.System})
 			s.Prompt, t.systems[p.System] = t.state.Seq, t.state.Seq
 		}
-		events[i] = event.Event{Type: event.Spawned, Agent: p.Name, Spawn: &s, Origin: origin, Message: p.Brief}
+		events[i] = event.Event{Type: event.Spawned, Agent: p.Name, Spawn: &s, Origin: origin, Message: p.Brief, Text: p.Words}
 	}
 	t.emit(events...)
 
