@@ -1,66 +1,143 @@
-// Package api is cadre's HTTP interface, and the private Unix socket on which
-// each running process serves it. That is how one cadre sees and steers the
-// agents of another, with no daemon.
+// Package api is cadre's HTTP interface. It is served in three places:
+//
+//   - A [Server] has every route, behind a token.
+//   - Each running session has a private socket ([Serve]), on which another cadre
+//     sees and steers its agents, with no daemon.
+//   - Its agents' commands have a socket ([ServeScripts]), on which they delegate.
+//
+// All is safe for concurrent use. A session only appends to a log in memory, from
+// which streams pull at their own pace, so no reader holds up an agent.
 package api
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
-	"io"
+	"fmt"
 	"net/http"
-	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/cadre/cadre"
-	"github.com/cadre/cadre/event"
 )
 
-const maxBody = 1 << 20
+const (
+	maxBody     = 8 << 20
+	readTimeout = 10 * time.Second
+	maxCauses   = 3 // in one error
+)
 
-// A LiveAgent is an agent that has not ended, and where it runs.
-type LiveAgent struct {
-	Session string `json:"session"`
-	PID     int    `json:"pid"`
-	cadre.AgentResult
+// Done is the reply to a command that has been carried out.
+type Done struct {
+	OK bool `json:"ok"`
 }
 
-// A reply is the body of every response.
-type reply struct {
-	OK     bool        `json:"ok"`
-	Error  string      `json:"error,omitempty"`
-	Agents []LiveAgent `json:"agents,omitempty"`
+// A Problem is the reply to a request that has been refused.
+type Problem struct {
+	OK      bool   `json:"ok"`
+	Message string `json:"error"`
+	status  int
 }
 
-type message struct {
-	Text string `json:"text"`
-}
+func (p *Problem) Error() string { return p.Message }
 
-// Handler serves s. No route answers an approval, since agents' commands can reach the socket too.
-func Handler(s *cadre.Session) http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /v1/agents", func(w http.ResponseWriter, r *http.Request) {
-		body := reply{OK: true}
-		for _, a := range s.Live(r.FormValue("name")) {
-			body.Agents = append(body.Agents, LiveAgent{s.ID(), os.Getpid(), a})
-		}
-		respond(w, http.StatusOK, body)
-	})
-	for _, action := range []event.Action{event.Stop, event.Message} {
-		mux.HandleFunc("POST /v1/sessions/"+s.ID()+"/agents/{agent}/"+string(action), func(w http.ResponseWriter, r *http.Request) {
-			var m message
-			if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody)).Decode(&m); err != nil && !errors.Is(err, io.EOF) {
-				respond(w, http.StatusBadRequest, reply{Error: "the body must be JSON of at most 1 MiB: " + err.Error()})
-			} else if err := s.Send(event.Command{Action: action, Agent: r.PathValue("agent"), Text: m.Text}); err != nil {
-				respond(w, http.StatusConflict, reply{Error: err.Error()})
-			} else {
-				respond(w, http.StatusOK, reply{OK: true})
-			}
-		})
-	}
-	return mux
-}
+// GetStatus implements [huma.StatusError].
+func (p *Problem) GetStatus() int { return p.status }
 
-func respond(w http.ResponseWriter, status int, body reply) {
+func (p *Problem) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // it fails only if the client has gone
+	w.WriteHeader(p.status)
+	_ = json.NewEncoder(w).Encode(p) // it fails only if the client has gone
+}
+
+func problem(status int, format string, args ...any) *Problem {
+	return &Problem{status: status, Message: fmt.Sprintf(format, args...)}
+}
+
+// orStatus gives err a status, unless it has one.
+func orStatus(status int, err error) error {
+	switch _, has := errors.AsType[*Problem](err); {
+	case err == nil || has:
+		return err
+	case errors.Is(err, cadre.ErrBusy):
+		status = http.StatusConflict
+	case errors.Is(err, cadre.ErrJournal):
+		status = http.StatusInternalServerError
+	}
+	return problem(status, "%v", err)
+}
+
+// useProblems has huma's own refusals look like ours.
+var useProblems = sync.OnceFunc(func() {
+	huma.NewError = func(status int, message string, errs ...error) huma.StatusError {
+		var causes []string
+		for _, err := range errs[:min(len(errs), maxCauses)] {
+			causes = append(causes, explain(err))
+		}
+		if causes != nil {
+			message = strings.Join(causes, "; ")
+		}
+		return problem(status, "%s", message)
+	}
+})
+
+// A router is typed routes, and their description.
+type router struct {
+	huma.API
+	mux *http.ServeMux
+}
+
+func newRouter() router {
+	useProblems()
+	mux := http.NewServeMux()
+	return router{humago.New(mux, huma.Config{OpenAPI: newDescription(), Formats: huma.DefaultFormats, DefaultFormat: "application/json"}), mux}
+}
+
+func (rt router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if refuse, pattern := rt.mux.Handler(r); pattern == "" {
+		refuse.ServeHTTP(unrouted{w, r}, r)
+		return
+	}
+	rt.mux.ServeHTTP(w, r)
+}
+
+// unrouted puts a Problem in place of the plain text of a mux's 404 or 405.
+type unrouted struct {
+	http.ResponseWriter
+	r *http.Request
+}
+
+func (u unrouted) Write(text []byte) (int, error) { return len(text), nil }
+
+func (u unrouted) WriteHeader(status int) {
+	problem(status, "%s %.100s is not served here", u.r.Method, u.r.URL.Path).ServeHTTP(u.ResponseWriter, u.r)
+}
+
+// operation describes the route of a pattern, such as "GET /healthz".
+func operation(pattern, id, summary string) huma.Operation {
+	method, path, _ := strings.Cut(pattern, " ")
+	return huma.Operation{Method: method, Path: path, OperationID: id, Summary: summary, MaxBodyBytes: maxBody, BodyReadTimeout: readTimeout}
+}
+
+// withBody is a request or a reply that has only a body.
+type withBody[T any] struct{ Body T }
+
+// handle adds a route whose reply is JSON. An error with no status of its own is the request's fault.
+func handle[In, Out any](rt router, op huma.Operation, serve func(context.Context, *In) (Out, error)) {
+	huma.Register(rt, op, func(ctx context.Context, in *In) (*withBody[Out], error) {
+		out, err := serve(ctx, in)
+		return &withBody[Out]{out}, orStatus(http.StatusUnprocessableEntity, err)
+	})
+}
+
+// orEmpty keeps a list from being null in JSON.
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
 }

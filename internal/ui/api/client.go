@@ -21,6 +21,14 @@ import (
 	"github.com/cadre/cadre/event"
 )
 
+const timeout = 5 * time.Second
+
+// A reply is the body of any response from a private socket.
+type reply struct {
+	Problem
+	agentList
+}
+
 // A Client reaches the processes that serve in one folder.
 type Client struct {
 	dir  string
@@ -116,8 +124,8 @@ func (c *Client) call(method, session, path string, body []byte) (r reply, err e
 	switch {
 	case err != nil:
 		return r, fmt.Errorf("session %s does not answer; is its process suspended? %w", session, err)
-	case !r.OK:
-		return r, errors.New(r.Error)
+	case resp.StatusCode != http.StatusOK:
+		return r, &r.Problem
 	}
 	return r, nil
 }

@@ -1,12 +1,11 @@
 package api
 
 import (
-	"context"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
-	"time"
+	"sync"
 
 	"github.com/cadre/cadre"
 )
@@ -14,7 +13,6 @@ import (
 const (
 	suffix        = ".sock"
 	maxSocketPath = 103 // on macOS; Linux allows a few more
-	timeout       = 5 * time.Second
 )
 
 // Serve serves s on a socket in dir, which only its owner may enter, until stop is called.
@@ -29,20 +27,43 @@ func Serve(dir string, s *cadre.Session) (stop func(), err error) {
 		remove(path)
 		return nil, err
 	}
-	server := &http.Server{Handler: Handler(s), ReadTimeout: timeout}
+	stopServing := serveOn(listener, func() http.Handler {
+		rt := newRouter()
+		routeLive(rt, alone{s})
+		return rt
+	})
+	return func() {
+		stopServing()
+		remove(path)
+	}, nil
+}
+
+// alone is a crew of one session.
+type alone struct{ session *cadre.Session }
+
+func (a alone) working() []*cadre.Session { return []*cadre.Session{a.session} }
+
+func (a alone) withID(id string) (*cadre.Session, error) {
+	if id != a.session.ID() {
+		return nil, problem(http.StatusNotFound, "this socket serves only session %s", a.session.ID())
+	}
+	return a.session, nil
+}
+
+// serveOn builds its handler at the first request, which most runs never get.
+func serveOn(listener net.Listener, build func() http.Handler) (stop func()) {
+	handler := sync.OnceValue(build)
+	server := &http.Server{ReadTimeout: readTimeout, IdleTimeout: idleConnection}
+	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handler().ServeHTTP(w, r) })
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		_ = server.Serve(listener) // it returns once shut down
 	}()
 	return func() {
-		// The request that has stopped the whole tree is still owed its response.
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-		defer cancel()
-		_ = server.Shutdown(ctx)
+		shutDown(server) // the request that has stopped the whole tree is still owed its response
 		<-done
-		remove(path)
-	}, nil
+	}
 }
 
 // listen makes path a link to a socket in a private temporary folder, if it is too long to be one itself.

@@ -1,0 +1,134 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"os"
+	"slices"
+
+	"github.com/cadre/cadre"
+	"github.com/cadre/cadre/event"
+)
+
+// A crew is the sessions whose agents can be steered: a server's, or one that serves its own socket.
+type crew interface {
+	working() []*cadre.Session
+	// withID returns the session if it is open.
+	withID(id string) (*cadre.Session, error)
+}
+
+// A LiveAgent is an agent that has not ended, and where it runs.
+type LiveAgent struct {
+	Session string `json:"session"`
+	Title   string `json:"title"`
+	PID     int    `json:"pid"`
+	Asking  bool   `json:"asking" doc:"It waits for the person."`
+	cadre.AgentResult
+}
+
+type agentList struct {
+	Agents []LiveAgent `json:"agents"`
+	More   int         `json:"more" doc:"How many were left out."`
+}
+
+type agentsQuery struct {
+	Name string `query:"name"`
+}
+
+// SessionPath names a session.
+type SessionPath struct {
+	Session string `path:"session"`
+}
+
+// AgentPath names an agent.
+type AgentPath struct {
+	SessionPath
+	Agent string `path:"agent"`
+}
+
+type message struct {
+	Text string `json:"text" minLength:"1"`
+}
+
+type agentMessage struct {
+	AgentPath
+	Body message
+}
+
+const agentRoute = "/v1/sessions/{session}/agents/{agent}"
+
+// routeLive adds no route that answers an approval, since commands outside the sandbox can reach the private socket.
+func routeLive(rt router, c crew) {
+	handle(rt, operation("GET /v1/agents", "list_agents", "List the live agents"), func(_ context.Context, in *agentsQuery) (agentList, error) {
+		return agentList{Agents: liveAgents(c.working(), in.Name)}, nil
+	})
+	handle(rt, operation("POST "+agentRoute+"/stop", "stop_agent", "Stop an agent and all under it"), func(_ context.Context, in *AgentPath) (Done, error) {
+		return steer(c, in.Session, event.Command{Action: event.Stop, Agent: in.Agent})
+	})
+	handle(rt, operation("POST "+agentRoute+"/message", "message_agent", "Send a live agent a message"), func(_ context.Context, in *agentMessage) (Done, error) {
+		return steer(c, in.Session, event.Command{Action: event.Message, Agent: in.Agent, Text: in.Body.Text})
+	})
+}
+
+func steer(c crew, id string, command event.Command) (Done, error) {
+	session, err := c.withID(id)
+	if err != nil {
+		return Done{}, err
+	}
+	session.View(func(state *event.State) { _, err = agentOf(state, command.Agent) })
+	if err == nil {
+		err = orStatus(http.StatusConflict, session.Send(command))
+	}
+	return Done{true}, err
+}
+
+func agentOf(state *event.State, name string) (*event.Agent, error) {
+	if a := state.Agent(name); a != nil {
+		return a, nil
+	}
+	return nil, problem(http.StatusNotFound, "the session has no agent named %.100q", name)
+}
+
+// liveAgents returns all of them, or those with a name. Those that wait for the person come first.
+func liveAgents(sessions []*cadre.Session, name string) []LiveAgent {
+	var asking, rest []LiveAgent
+	pid := os.Getpid()
+	for _, session := range sessions {
+		session.View(func(state *event.State) {
+			for _, a := range state.Agents {
+				if !a.Status.Live() || name != "" && a.Name != name {
+					continue
+				}
+				if live := (LiveAgent{session.ID(), state.Session.Title, pid, asksPerson(a), cadre.AgentResultOf(a)}); live.Asking {
+					asking = append(asking, live)
+				} else {
+					rest = append(rest, live)
+				}
+			}
+		})
+	}
+	return orEmpty(append(asking, rest...))
+}
+
+func asksPerson(a *event.Agent) bool { return a.Asking() && a.Question.Kind != event.ForCaller }
+
+// working returns the sessions that are running a job, oldest first.
+func (s *Server) working() (sessions []*cadre.Session) {
+	for _, c := range s.all() {
+		if session := c.session.Load(); session != nil && c.job.Load() != nil {
+			sessions = append(sessions, session)
+		}
+	}
+	slices.SortFunc(sessions, func(a, b *cadre.Session) int { return cmp.Compare(a.ID(), b.ID()) })
+	return sessions
+}
+
+func (s *Server) withID(id string) (*cadre.Session, error) {
+	return within(s, id, func(c *conversation) (*cadre.Session, error) {
+		if session := c.session.Load(); session != nil {
+			return session, nil
+		}
+		return nil, errIdle
+	})
+}

@@ -1,0 +1,193 @@
+package api
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/cadre/cadre/event"
+)
+
+const (
+	remembered = 512 // events, so that readers that keep up need no journal
+	page       = 256 // events read from the journal at once
+)
+
+// A signal wakes all that wait for its next firing. The zero value is ready.
+type signal struct {
+	mu   sync.Mutex
+	next chan struct{}
+}
+
+// wait returns a channel that the next fire closes. Call it before looking at what may change.
+func (s *signal) wait() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.next == nil {
+		s.next = make(chan struct{})
+	}
+	return s.next
+}
+
+func (s *signal) fire() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.next != nil {
+		close(s.next)
+		s.next = nil
+	}
+}
+
+// A tail is the end of a list whose items are numbered from 1. It never changes those that it has handed out.
+type tail[T any] struct {
+	items []T
+	last  int64
+}
+
+func (t *tail[T]) add(item T, keep int) {
+	if len(t.items) == 2*keep {
+		t.items = slices.Clone(t.items[keep:])
+	}
+	t.items, t.last = append(t.items, item), t.last+1
+}
+
+// after returns the items after the nth, and whether it still has them all.
+func (t *tail[T]) after(n int64) (items []T, all bool) {
+	have := int64(len(t.items))
+	want := max(t.last-n, 0)
+	return t.items[have-min(want, have):], have > 0 && want <= have
+}
+
+// A record is an event that is encoded once, however many read it.
+type record struct {
+	event.Event
+	once sync.Once
+	data []byte
+}
+
+func (r *record) encoded() []byte {
+	r.once.Do(func() { r.data, _ = json.Marshal(r.Event) }) // the journal has encoded it before
+	return r.data
+}
+
+// A draft is a reply that is still arriving.
+type draft struct {
+	id              int64 // tells it from the agent's other drafts; 0 if there is none
+	after           int64 // the last event before it
+	text, reasoning string
+}
+
+type growingDraft struct {
+	id, after       int64
+	text, reasoning strings.Builder
+	billed          bool // so more text would be another attempt's
+}
+
+// A log is what an open session has done lately.
+type log struct {
+	stored  signal // for each stored event, and at the end of a job
+	changed signal // for each delta too
+
+	mu      sync.Mutex
+	records tail[*record]
+	drafts  map[string]*growingDraft
+	drafted int64
+}
+
+func (l *log) add(e event.Event) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch d := l.drafts[e.Agent]; {
+	case e.Type == event.Streamed:
+		l.extend(d, e)
+		l.changed.fire()
+		return
+	case d == nil:
+	case e.Type == event.Billed:
+		d.billed = true
+	case e.Type == event.Replied || e.Type == event.Ended:
+		delete(l.drafts, e.Agent)
+	}
+	l.records.last = e.Seq - 1 // a reopened session does not count from 1
+	l.records.add(&record{Event: e}, remembered)
+	l.wake()
+}
+
+func (l *log) extend(d *growingDraft, e event.Event) {
+	if d == nil || d.billed {
+		l.drafted++
+		d = &growingDraft{id: l.drafted, after: l.records.last}
+		put(&l.drafts, e.Agent, d)
+	}
+	d.text.WriteString(e.Text)
+	d.reasoning.WriteString(e.Reasoning)
+}
+
+func (l *log) wake() {
+	l.stored.fire()
+	l.changed.fire()
+}
+
+func (l *log) forget() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.records.items = nil
+}
+
+func (l *log) draft(agent string) draft {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if d := l.drafts[agent]; d != nil {
+		return draft{d.id, d.after, d.text.String(), d.reasoning.String()}
+	}
+	return draft{}
+}
+
+func (l *log) after(seq int64) ([]*record, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.records.after(seq)
+}
+
+// after returns some of the events that follow seq, or none if there are none yet.
+func (c *conversation) after(seq int64) ([]*record, error) {
+	if records, all := c.log.after(seq); all {
+		return records[:min(len(records), page)], nil
+	}
+	events, err := c.stored(seq)
+	records := make([]*record, len(events))
+	for i, e := range events {
+		records[i] = &record{Event: e}
+	}
+	return records, err
+}
+
+// stored reads on a connection of its own where it can, for which the session's writer never waits.
+func (c *conversation) stored(after int64) ([]event.Event, error) {
+	c.reading.Lock()
+	defer c.reading.Unlock()
+	if c.server.config.Options.NoSave {
+		if session := c.borrowOpen(); session != nil {
+			defer c.giveBack()
+			return session.Events(after, page)
+		}
+	}
+	return c.workspace.history.Events(c.id, after, page)
+}
+
+// eventsOf prefers the open session, which also has the transcripts that are not saved.
+func (c *conversation) eventsOf(agent string) ([]event.Event, error) {
+	if session := c.borrowOpen(); session != nil {
+		defer c.giveBack()
+		return session.AgentEvents(agent)
+	}
+	return c.workspace.history.AgentEvents(c.id, agent)
+}
+
+func put[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = make(map[K]V)
+	}
+	(*m)[key] = value
+}

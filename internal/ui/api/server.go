@@ -1,0 +1,139 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/cadre/cadre"
+)
+
+const (
+	idleConnection = 2 * time.Minute
+	quiet          = 3 * time.Second // after which memory goes back to the system
+	lastWords      = time.Second     // for replies that are owed at the end
+)
+
+// Config says what a server runs, and for whom.
+type Config struct {
+	Options    cadre.Options // of every session, but for the folder
+	Workspaces []Workspace   // at least one; the first is the default
+	Token      string
+	Hosts      []string      // names that reach a loopback listener through a proxy
+	Idle       time.Duration // after which a session is closed
+
+	Console http.Handler            // serves all other paths, with no token
+	Mounts  map[string]http.Handler // by pattern, behind the token
+}
+
+// A Server runs sessions for HTTP clients.
+type Server struct {
+	config  Config
+	metrics metrics
+	changed signal      // whenever any session has
+	tidy    *time.Timer // runs once the server has been quiet
+
+	ctx  context.Context // ends jobs and streams
+	stop context.CancelFunc
+	jobs sync.WaitGroup
+
+	mu            sync.Mutex
+	conversations map[string]*conversation // those that are open or being read
+	closed        tail[Conversation]       // how the latest to close stood
+}
+
+// NewServer returns a server, on which Serve must be called.
+func NewServer(c Config) (_ *Server, err error) {
+	s := &Server{config: c, conversations: make(map[string]*conversation)}
+	for i, w := range c.Workspaces {
+		if c.Workspaces[i].history, err = cadre.OpenHistory(s.options(w)); err != nil {
+			return nil, err
+		}
+	}
+	s.tidy = time.AfterFunc(quiet, debug.FreeOSMemory)
+	s.ctx, s.stop = context.WithCancel(context.Background())
+	return s, nil
+}
+
+// Serve answers requests until ctx ends. Then it interrupts every job, and closes every session.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	server := &http.Server{
+		Handler:     s.guard(listener.Addr(), s.handler()),
+		ReadTimeout: readTimeout,
+		IdleTimeout: idleConnection,
+		BaseContext: func(net.Listener) context.Context { return s.ctx },
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case <-ctx.Done():
+	case err := <-failed:
+		failed <- err
+	}
+	s.mu.Lock()
+	s.stop()
+	s.mu.Unlock()
+	s.jobs.Wait()
+	shutDown(server)
+	for _, c := range s.all() {
+		c.close()
+	}
+	s.tidy.Stop()
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+func shutDown(server *http.Server) {
+	ctx, cancel := context.WithTimeout(context.Background(), lastWords)
+	defer cancel()
+	if server.Shutdown(ctx) != nil {
+		server.Close()
+	}
+}
+
+func (s *Server) handler() http.Handler {
+	rt := s.routes()
+	mux := http.NewServeMux()
+	mux.Handle("/healthz", rt)
+	for _, pattern := range []string{"/subagents", "/subagents/", "/v1/", "/openapi.json", "/metrics"} {
+		mux.Handle(pattern, s.authorized(rt))
+	}
+	for pattern, h := range s.config.Mounts {
+		mux.Handle(pattern, s.authorized(http.MaxBytesHandler(h, maxBody)))
+	}
+	mux.Handle("/", s.config.Console)
+	return mux
+}
+
+func (s *Server) routes() router {
+	rt := newRouter()
+	rt.UseMiddleware(s.metrics.countRequest)
+	health := operation("GET /healthz", "health", "Check that the server is up")
+	health.Security = []map[string][]string{}
+	handle(rt, health, func(context.Context, *struct{}) (Done, error) { return Done{true}, nil })
+	handle(rt, operation("GET /v1/workspaces", "list_workspaces", "List the workspaces"), s.listWorkspaces)
+
+	routeSubagents(rt, s)
+	routeLive(rt, s)
+	s.routeSessions(rt)
+	s.routeAgents(rt)
+	s.routeApprovals(rt)
+	s.routeEvents(rt)
+	s.routeWatch(rt)
+	s.routeMetrics(rt)
+
+	allowNulls(rt.OpenAPI().Components.Schemas)
+	description := sync.OnceValues(rt.OpenAPI().MarshalJSON)
+	rt.mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
+		data, _ := description() // it is made of our own types
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(data) // it fails only if the client has gone
+	})
+	return rt
+}

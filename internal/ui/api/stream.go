@@ -1,0 +1,98 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+)
+
+const (
+	eventStream = "text/event-stream"
+	heartbeat   = 15 * time.Second
+)
+
+// A stream sends server-sent events. Once the client has gone, its context ends and it drops them.
+type stream struct {
+	mu sync.Mutex
+	w  http.ResponseWriter
+}
+
+// streaming describes a route that sends events, whose data is one of values.
+func (rt router) streaming(op huma.Operation, values ...any) huma.Operation {
+	data := new(huma.Schema)
+	for _, v := range values {
+		data.AnyOf = append(data.AnyOf, rt.schemaOf(v))
+	}
+	field := &huma.Schema{Type: huma.TypeString, Extensions: map[string]any{"contentMediaType": "application/json", "contentSchema": data}}
+	message := &huma.Schema{Type: huma.TypeObject, Properties: map[string]*huma.Schema{"data": field}}
+	op.Responses = map[string]*huma.Response{"200": {Description: "Server-sent events", Content: map[string]*huma.MediaType{eventStream: {Schema: message}}}}
+	return op
+}
+
+// respond returns a reply that runs each of feeds in a goroutine of its own until the first ends, and then calls done.
+func respond(done func(), feeds ...func(context.Context, *stream) error) *huma.StreamResponse {
+	return &huma.StreamResponse{Body: func(hc huma.Context) {
+		defer done()
+		hc.SetHeader("Content-Type", eventStream)
+		hc.SetStatus(http.StatusOK)
+		_, w := humago.Unwrap(hc)
+		out := &stream{w: w}
+		out.flush()
+		ctx, cancel := context.WithCancel(hc.Context())
+		defer cancel()
+		var wg sync.WaitGroup
+		for _, feed := range feeds {
+			wg.Go(func() {
+				defer cancel()
+				if err := feed(ctx, out); err != nil {
+					out.send("error", Problem{Message: err.Error()})
+				}
+			})
+		}
+		out.beat(ctx)
+		wg.Wait()
+	}}
+}
+
+// beat keeps proxies from closing a quiet stream, and lets the client notice a dead one.
+func (s *stream) beat(ctx context.Context) {
+	for sleep(ctx, heartbeat) {
+		s.printf(":\n\n")
+		s.flush()
+	}
+}
+
+func (s *stream) send(name string, value any) {
+	data, _ := json.Marshal(value) // views hold nothing that cannot be encoded
+	s.printf("event: %s\ndata: %s\n\n", name, data)
+}
+
+func (s *stream) printf(format string, args ...any) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	fmt.Fprintf(s.w, format, args...)
+}
+
+func (s *stream) flush() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_ = http.NewResponseController(s.w).Flush() // a failure ends the request's context
+}
+
+// await and sleep report false if ctx ends first.
+func await[T any](ctx context.Context, c <-chan T) bool {
+	select {
+	case <-c:
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) bool { return await(ctx, time.After(d)) }

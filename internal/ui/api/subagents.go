@@ -1,0 +1,137 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/cadre/cadre"
+	"github.com/cadre/cadre/event"
+)
+
+// A delegator does the work of the blocking calls: a server, or the agent whose script calls.
+type delegator interface {
+	roster(ctx context.Context, branch string) (cadre.Roster, error)
+	delegate(context.Context, Blocking, cadre.Flow) (*cadre.Result, error)
+}
+
+// Blocking is what the body of every blocking call may hold.
+type Blocking struct {
+	Terms
+	Attended bool `json:"attended,omitempty" doc:"Approvals and questions wait in /v1/approvals, rather than being denied."`
+}
+
+func (b Blocking) blocking() Blocking { return b }
+
+type runRequest struct {
+	Blocking
+	Agent  string          `json:"agent" minLength:"1" example:"scout"`
+	Task   string          `json:"task" minLength:"1"`
+	Schema json.RawMessage `json:"schema,omitempty" doc:"A JSON Schema that the answer must match."`
+	BestOf int             `json:"best_of,omitempty" minimum:"0"`
+}
+
+func (r runRequest) flow() cadre.Flow {
+	return cadre.Flow{Kind: event.Single, Steps: []cadre.Step{{Agent: r.Agent, Task: r.Task}}, Schema: r.Schema, BestOf: r.BestOf}
+}
+
+type parallelRequest struct {
+	Blocking
+	Tasks      []Step `json:"tasks" minItems:"1" nullable:"false"`
+	Synthesize *Step  `json:"synthesize,omitempty"`
+}
+
+func (r parallelRequest) flow() cadre.Flow {
+	return cadre.Flow{Kind: event.Parallel, Steps: steps(r.Tasks), Synthesize: (*cadre.Step)(r.Synthesize)}
+}
+
+type chainRequest struct {
+	Blocking
+	Steps      []Stage `json:"steps" minItems:"1" nullable:"false"`
+	Input      string  `json:"input,omitempty"`
+	Synthesize *Step   `json:"synthesize,omitempty"`
+}
+
+func (r chainRequest) flow() cadre.Flow {
+	return Flow{Kind: event.Chain, Steps: r.Steps, Input: r.Input, Synthesize: r.Synthesize}.plain()
+}
+
+type presetRequest struct {
+	Blocking
+	Name  string `json:"name" minLength:"1"`
+	Input string `json:"input,omitempty"`
+}
+
+func (r presetRequest) flow() cadre.Flow {
+	return cadre.SavedChain(r.Name, r.Input)
+}
+
+type mapRequest struct {
+	Blocking
+	Agent      string   `json:"agent" minLength:"1" example:"scout"`
+	Task       string   `json:"task" minLength:"1" example:"Summarize {item}"`
+	Items      []string `json:"items" nullable:"false"`
+	Synthesize *Step    `json:"synthesize,omitempty"`
+}
+
+func (r mapRequest) flow() cadre.Flow {
+	return cadre.Flow{Kind: event.Map, Steps: []cadre.Step{{Agent: r.Agent, Task: r.Task}}, Items: r.Items, Synthesize: (*cadre.Step)(r.Synthesize)}
+}
+
+type rosterQuery struct {
+	Branch string `query:"branch"`
+}
+
+func routeSubagents(rt router, d delegator) {
+	handle(rt, operation("GET /subagents", "list_subagents", "List the agents and chains"), func(ctx context.Context, in *rosterQuery) (cadre.Roster, error) {
+		return d.roster(ctx, in.Branch)
+	})
+	routeFlow[runRequest](rt, d, "run", "Run one agent")
+	routeFlow[parallelRequest](rt, d, "parallel", "Run agents side by side")
+	routeFlow[chainRequest](rt, d, "chain", "Run agents in order")
+	routeFlow[presetRequest](rt, d, "run_chain", "Run a saved chain")
+	routeFlow[mapRequest](rt, d, "map", "Run an agent once for each item")
+}
+
+type flowRequest interface {
+	blocking() Blocking
+	flow() cadre.Flow
+}
+
+func routeFlow[T flowRequest](rt router, d delegator, name, summary string) {
+	handle(rt, operation("POST /subagents/"+name, name, summary), func(ctx context.Context, in *withBody[T]) (*cadre.Result, error) {
+		return d.delegate(ctx, in.Body.blocking(), in.Body.flow())
+	})
+}
+
+func (s *Server) roster(_ context.Context, branch string) (cadre.Roster, error) {
+	w, err := s.workspace(branch)
+	if err != nil {
+		return cadre.Roster{}, err
+	}
+	p, err := cadre.Load(s.options(w))
+	if err != nil {
+		return cadre.Roster{}, err
+	}
+	defer p.Close()
+	return p.Agents(), nil
+}
+
+// delegate runs f in a session of its own, which is closed by the time that it returns.
+func (s *Server) delegate(ctx context.Context, b Blocking, f cadre.Flow) (*cadre.Result, error) {
+	c, err := s.create(b.Terms, b.Attended, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer c.release()
+	j, err := c.begin(ctx, runFlow(f))
+	c.giveBack()
+	if err != nil {
+		return nil, err
+	}
+	<-j.done
+	return j.result, j.err
+}
+
+func runFlow(f cadre.Flow) work {
+	return func(ctx context.Context, s *cadre.Session) (*cadre.Result, error) { return s.RunFlow(ctx, f) }
+}

@@ -1,0 +1,174 @@
+package api
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cadre/cadre/event"
+)
+
+const fromPerson = "[cadre] Message from the person:\n"
+
+// An Entry is one part of an agent's conversation.
+type Entry struct {
+	Index     int          `json:"index"`
+	Time      time.Time    `json:"time"`
+	Kind      string       `json:"kind" enum:"user,reply,note,summary,end"`
+	Text      string       `json:"text"`
+	Reasoning string       `json:"reasoning,omitempty"`
+	Calls     []Call       `json:"calls,omitempty"`
+	Status    event.Status `json:"status,omitempty"`
+
+	changed int64
+}
+
+// A Call is a tool call, with what has come of it.
+type Call struct {
+	ID            string   `json:"id"`
+	Name          string   `json:"name"`
+	Arguments     string   `json:"arguments"`
+	Summary       string   `json:"summary"`
+	Status        string   `json:"status" enum:"pending,running,done,failed,denied"`
+	Result        string   `json:"result"`
+	Children      []string `json:"children,omitempty" doc:"The agents that it set to work."`
+	CouldNotStart bool     `json:"could_not_start,omitempty"`
+
+	returned int64 // the event of its result
+}
+
+// A transcript is an agent's events, folded for people to read.
+type transcript struct {
+	entries []Entry
+	reply   int               // the index of the latest reply
+	replied int64             // the latest event that has ended a draft
+	early   map[string]string // the summaries of calls that started before their reply was stored
+	mail    []string          // that is shown already, and has yet to be read
+}
+
+func (t *transcript) apply(e event.Event) {
+	if e.Message == nil && e.Type.HasMessage() {
+		return // a flow has none, and a child's may not have been saved
+	}
+	switch e.Type {
+	case event.Spawned:
+		t.add(e, Entry{Kind: "user", Text: cmp.Or(e.Text, e.Message.Text)})
+	case event.Mailed:
+		t.mailed(e)
+	case event.Told:
+		t.told(e)
+	case event.Replied:
+		t.addReply(e)
+	case event.Called:
+		t.called(e)
+	case event.Returned:
+		t.returned(e)
+	case event.Compacted:
+		t.add(e, Entry{Kind: "summary", Text: e.Message.Text})
+	case event.Ended:
+		if t.replied = e.Seq; e.Status != event.Completed {
+			t.add(e, Entry{Kind: "end", Text: e.Error, Status: e.Status})
+		}
+	}
+}
+
+func (t *transcript) add(e event.Event, entry Entry) {
+	entry.Index, entry.Time, entry.changed = len(t.entries), e.Time, e.Seq
+	t.entries = append(t.entries, entry)
+}
+
+// mailed shows a message when it is sent, which may be long before it is read.
+func (t *transcript) mailed(e event.Event) {
+	t.mail = append(t.mail, e.Text)
+	if e.From != "" {
+		t.add(e, Entry{Kind: "note", Text: e.Text})
+	} else {
+		t.add(e, Entry{Kind: "user", Text: strings.TrimPrefix(e.Text, fromPerson)})
+	}
+}
+
+func (t *transcript) told(e event.Event) {
+	read := min(e.Mail, len(t.mail))
+	rest := strings.TrimSpace(strings.TrimSuffix(e.Message.Text, strings.Join(t.mail[:read], "\n\n")))
+	if t.mail = t.mail[read:]; rest != "" {
+		t.add(e, Entry{Kind: "note", Text: rest})
+	}
+}
+
+func (t *transcript) addReply(e event.Event) {
+	entry := Entry{Kind: "reply", Text: e.Message.Text, Reasoning: e.Message.Reasoning}
+	for _, c := range e.Message.Calls {
+		call := Call{ID: c.ID, Name: c.Name, Arguments: c.Args, Status: "pending"}
+		if summary, ok := t.early[c.ID]; ok {
+			call.Summary, call.Status = summary, "running"
+		}
+		entry.Calls = append(entry.Calls, call)
+	}
+	t.reply, t.replied, t.early = len(t.entries), e.Seq, nil
+	t.add(e, entry)
+}
+
+// touch marks the latest reply as changed and returns its call, if it has that one open.
+func (t *transcript) touch(id string, seq int64) *Call {
+	if len(t.entries) == 0 {
+		return nil
+	}
+	entry := &t.entries[t.reply]
+	i := slices.IndexFunc(entry.Calls, func(c Call) bool { return c.ID == id && c.returned == 0 })
+	if i < 0 {
+		return nil
+	}
+	entry.changed = seq
+	return &entry.Calls[i]
+}
+
+func (t *transcript) called(e event.Event) {
+	if call := t.touch(e.CallID, e.Seq); call != nil {
+		call.Summary, call.Status = e.Text, "running"
+	} else {
+		put(&t.early, e.CallID, e.Text)
+	}
+}
+
+func (t *transcript) returned(e event.Event) {
+	if call := t.touch(e.CallID, e.Seq); call != nil {
+		call.Result, call.Status, call.returned = e.Message.Text, outcomeOf(e), e.Seq
+	}
+}
+
+func outcomeOf(result event.Event) string {
+	switch {
+	case result.Denial != nil:
+		return "denied"
+	case result.Message.Failed:
+		return "failed"
+	}
+	return "done"
+}
+
+// show returns copies of those of an agent's entries that have changed since an event, with each call's children.
+func (b *board) show(agent string, entries []Entry, since int64) []Entry {
+	shown := []Entry{}
+	for _, entry := range entries {
+		if entry.changed <= since {
+			continue
+		}
+		entry.Calls = slices.Clone(entry.Calls)
+		for i := range entry.Calls {
+			call := &entry.Calls[i]
+			if call.Children = b.children[call.returned]; call.returned == 0 {
+				call.Children = b.wave(agent, call.ID)
+			}
+			call.CouldNotStart = call.Name == "task" && call.Children == nil && (call.Status == "failed" || call.Status == "denied")
+		}
+		shown = append(shown, entry)
+	}
+	return shown
+}
+
+// before returns the last so many entries below an index.
+func (t *transcript) before(index, most int) []Entry {
+	end := min(index, len(t.entries))
+	return t.entries[max(end-most, 0):end]
+}

@@ -1,0 +1,81 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/cadre/cadre"
+)
+
+// A Workspace is a folder that requests can name.
+type Workspace struct {
+	Name string `json:"name"`
+	Dir  string `json:"dir"` // absolute, and without symlinks
+
+	history *cadre.History
+}
+
+// WorkspaceInfo says what a job in a workspace would run with.
+type WorkspaceInfo struct {
+	Workspace
+	Default bool       `json:"default"`
+	Model   string     `json:"model"`
+	Mode    cadre.Mode `json:"mode"`
+	Teams   []string   `json:"teams"`
+	Error   string     `json:"error,omitempty" doc:"Why nothing can run there."`
+}
+
+type workspaceList struct {
+	Workspaces []WorkspaceInfo `json:"workspaces"`
+}
+
+// workspace returns the one of that name, or with "" the default.
+func (s *Server) workspace(name string) (Workspace, error) {
+	var names []string
+	for _, w := range s.config.Workspaces {
+		if name == "" || w.Name == name {
+			return w, nil
+		}
+		names = append(names, w.Name)
+	}
+	return Workspace{}, fmt.Errorf("no workspace is named %.100q; branch is one of %s", name, strings.Join(names, ", "))
+}
+
+func (s *Server) options(w Workspace) cadre.Options {
+	opts := s.config.Options
+	opts.Dir = w.Dir
+	return opts
+}
+
+func (s *Server) listWorkspaces(ctx context.Context, _ *struct{}) (list workspaceList, _ error) {
+	for i, w := range s.config.Workspaces {
+		info := WorkspaceInfo{Workspace: w, Default: i == 0, Teams: []string{}}
+		if err := info.load(ctx, s.options(w)); err != nil {
+			info.Error = err.Error()
+		}
+		list.Workspaces = append(list.Workspaces, info)
+	}
+	return list, nil
+}
+
+func (info *WorkspaceInfo) load(ctx context.Context, opts cadre.Options) error {
+	opts.NoSave = true
+	session, err := cadre.Open(opts)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	for _, team := range session.Project().Teams() {
+		info.Teams = append(info.Teams, team.ID)
+	}
+	setup, err := session.Setup(ctx)
+	info.Model, info.Mode = setup.Model, setup.Mode
+	return err
+}
+
+// ran reports whether id is the whole id of a session that has run in w.
+func (w Workspace) ran(id string) bool {
+	first, _ := w.history.Events(id, 0, 1) // one that cannot be read is listed with its error
+	return len(first) == 1 && first[0].Session != nil && first[0].Session.ID == id && first[0].Session.Dir == w.Dir
+}
