@@ -13,6 +13,7 @@ import (
 
 	"github.com/cadre/cadre"
 	"github.com/cadre/cadre/event"
+	"github.com/cadre/cadre/tool"
 )
 
 // A conversation is a session as the server knows it, whether it is open or only
@@ -148,7 +149,7 @@ func (c *conversation) borrow() (*cadre.Session, error) {
 // reopen keeps the session within both its own settings and the server's.
 func (c *conversation) reopen() error {
 	var saved struct {
-		Mode cadre.Mode `json:"mode"`
+		Mode tool.Mode `json:"mode"`
 		Limits
 	}
 	state, _, err := c.workspace.history.Show(c.id)

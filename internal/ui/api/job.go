@@ -117,7 +117,7 @@ func (c *conversation) tell(ctx context.Context, text string) error {
 		if !led {
 			return problem(http.StatusConflict, "the session is running a job that has no lead; wait for it, or stop it")
 		}
-		if err := session.Send(event.Command{Action: event.Message, Agent: event.Lead, Text: text}); !errors.Is(err, cadre.ErrBusy) {
+		if err := session.Send(event.Command{Action: event.Message, Agent: event.Lead, Text: text}); !errors.Is(err, cadre.ErrEnded) {
 			return err
 		}
 		if err := j.wait(ctx); err != nil {

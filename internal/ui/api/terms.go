@@ -5,12 +5,13 @@ import (
 	"fmt"
 
 	"github.com/cadre/cadre"
+	"github.com/cadre/cadre/tool"
 )
 
 // Terms say where a request's session works, and narrow what it may do.
 type Terms struct {
 	Branch string     `json:"branch,omitempty" doc:"The workspace."`
-	Mode   cadre.Mode `json:"mode,omitempty" enum:"readonly,ask,edit,auto"`
+	Mode   tool.Mode `json:"mode,omitempty" enum:"readonly,ask,edit,auto"`
 	Limits Limits     `json:"limits,omitzero"`
 }
 
@@ -26,7 +27,7 @@ type Limits struct {
 
 // narrow sets in opts the narrower of its own settings and those asked for, and
 // returns what was asked for beyond its own.
-func narrow(opts *cadre.Options, mode cadre.Mode, l Limits) (beyond []string, err error) {
+func narrow(opts *cadre.Options, mode tool.Mode, l Limits) (beyond []string, err error) {
 	if mode == "" && l == (Limits{}) {
 		return nil, nil
 	}

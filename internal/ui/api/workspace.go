@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cadre/cadre"
+	"github.com/cadre/cadre/tool"
 )
 
 // A Workspace is a folder that requests can name.
@@ -21,7 +22,7 @@ type WorkspaceInfo struct {
 	Workspace
 	Default bool       `json:"default"`
 	Model   string     `json:"model"`
-	Mode    cadre.Mode `json:"mode"`
+	Mode    tool.Mode `json:"mode"`
 	Teams   []string   `json:"teams"`
 	Error   string     `json:"error,omitempty" doc:"Why nothing can run there."`
 }
