@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cadre/cadre/internal/extern/mcp"
+	"github.com/cadre/cadre/internal/extern/trace"
 	"github.com/cadre/cadre/internal/policy"
 	"github.com/cadre/cadre/internal/policy/secret"
 	"github.com/cadre/cadre/internal/tools/web"
@@ -14,7 +15,7 @@ import (
 )
 
 func (p *Project) keyNames() []string {
-	return slices.Concat(p.models.KeyNames(), web.KeyNames(), mcp.SecretNames(p.settings.MCP, p.opts.getenv), []string{"CADRE_TOKEN"})
+	return slices.Concat(p.models.KeyNames(), web.KeyNames(), trace.HeaderNames(), mcp.SecretNames(p.settings.MCP, p.opts.getenv), []string{"CADRE_TOKEN"})
 }
 
 // commandEnv returns the environment without keys, and keeps commands from reading them out of this process.
@@ -48,7 +49,7 @@ func (p *Project) redactor() func(string) string {
 	if !*p.settings.ScanSecrets {
 		return func(text string) string { return text }
 	}
-	var keys []string
+	keys := p.models.RemoteTokens()
 	for _, name := range p.keyNames() {
 		keys = append(keys, strings.TrimSpace(p.opts.getenv(name)))
 	}

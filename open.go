@@ -11,6 +11,7 @@ import (
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/config"
 	"github.com/cadre/cadre/internal/delegate"
+	"github.com/cadre/cadre/internal/extern/trace"
 	"github.com/cadre/cadre/internal/flow"
 	"github.com/cadre/cadre/internal/journal"
 	"github.com/cadre/cadre/internal/models"
@@ -71,13 +72,16 @@ func Resume(id string, opts Options) (*Session, error) {
 }
 
 func newSession(opts Options, entry journal.Entry) *Session {
-	return &Session{opts: opts, entry: entry, chosen: Settings{Model: opts.Settings.Model}, feed: queue.Start(func(events []event.Event) {
+	s := &Session{opts: opts, entry: entry, chosen: Settings{Model: opts.Settings.Model}}
+	s.feed = queue.Start(func(events []event.Event) {
 		for _, e := range events {
+			s.tracer.Apply(e)
 			if opts.OnEvent != nil {
 				opts.OnEvent(e)
 			}
 		}
-	})}
+	})
+	return s
 }
 
 func (s *Session) orClose(err error) (*Session, error) {
@@ -145,6 +149,8 @@ func (s *Session) wire(state *event.State) (err error) {
 	}
 	c.Delegation, c.Tools = s.desk, append(fetcher.Tools(), s.opts.Tools...)
 	c.Conduct = func(n *tree.Node) (tree.Outcome, error) { return flow.Conduct(s.desk, n) }
+	c.Sources = append(c.Sources, s.plugins(fetcher))
+	s.tracer = trace.New(s.opts.getenv, state)
 	s.tree = tree.New(c, state)
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/delegate"
+	"github.com/cadre/cadre/internal/extern/trace"
 	"github.com/cadre/cadre/internal/journal"
 	"github.com/cadre/cadre/internal/queue"
 	"github.com/cadre/cadre/internal/tree"
@@ -28,6 +29,7 @@ type Session struct {
 	feed    *queue.Queue[event.Event]
 	desk    *delegate.Desk
 	tree    *tree.Tree
+	tracer  *trace.Tracer
 	closers []func() // of what agents have used
 
 	scratch string
@@ -194,6 +196,7 @@ func (s *Session) Close() (err error) {
 		err = s.journal.Close()
 	}
 	s.feed.Close()
+	s.endTrace()
 	if s.project != nil {
 		s.project.Close()
 	}

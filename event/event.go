@@ -38,7 +38,7 @@ const (
 	Mailed    Type = "mail"      // Text: a message that the agent has yet to read; From, if the runtime wrote it
 	Told      Type = "message"   // Message, Mail, Reports; Text: an earlier reply that stays part of the answer; Status, if it must now end so
 	Reserved  Type = "reserved"  // Held: what a request under a budget may cost
-	Billed    Type = "usage"     // Bill, or none if the attempt cost nothing; Held: what stays spent
+	Billed    Type = "usage"     // Bill, or none if the attempt cost nothing; Held: what stays spent; Error and Took, if it failed
 	Replied   Type = "reply"     // Message, Stop, Tokens
 	Compacted Type = "compacted" // Message: the summary, Kept
 	Streamed  Type = "delta"     // Text or Reasoning; shown, but never stored
@@ -84,6 +84,7 @@ type Event struct {
 	Reports   map[string]int64 `json:"reports,omitempty"`        // children that Message tells of, up to which Seq
 	Bill      *Bill            `json:"bill,omitempty"`
 	Held      Amount           `json:"held,omitzero"`
+	Took      time.Duration    `json:"took_ns,omitempty"`
 
 	CallID    string    `json:"call_id,omitempty"`
 	Tool      string    `json:"tool,omitempty"`

@@ -77,7 +77,10 @@ func (n *Node) bill(held *limit.Reservation, took time.Duration, reply llm.Reply
 			e.Held = held.Amount().Minus(spent)
 		}
 	}
-	if e.Bill != nil || held != nil {
+	if err != nil {
+		e.Error, e.Took = n.Redacted(err).Error(), took
+	}
+	if e.Bill != nil || held != nil || err != nil {
 		n.Record(e)
 	}
 	if held != nil {

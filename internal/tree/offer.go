@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -16,6 +17,9 @@ func (n *Node) offered() ([]tool.Tool, error) {
 	spawn.Tools, spawn.Mode = t.usable(n.Spawn, n.model, n.depth), n.rights.Mode
 	if spawn.Mode == tool.ReadOnly {
 		spawn.Tools = tool.Drop(spawn.Tools, []string{"write", "edit", "merge"})
+	}
+	if n.OnRunner() && (grants(&spawn, "read") || grants(&spawn, "write")) {
+		return nil, errors.New("plugins run on this machine, and cannot reach a runner's files; take away their folder grants, or the runner")
 	}
 	all := slices.Concat(n.box.Tools(), t.Tools, t.Delegation.Tools(n))
 	all = slices.DeleteFunc(all, func(t tool.Tool) bool { return !slices.Contains(spawn.Tools, t.Name) })
@@ -39,10 +43,14 @@ func (t *Tree) Writes(parent *Node, s *event.Spawn) bool {
 		mode = parent.rights.Mode
 	}
 	writes := len(tool.Keep(tool.Drop(s.Tools, t.Disabled), []string{"write", "edit", "shell"})) > 0
-	for _, p := range s.Plugins {
-		writes = writes || slices.ContainsFunc(p.Grants, func(grant string) bool { return strings.HasPrefix(grant, "write:") })
-	}
-	return writes && mode.Narrow(s.Mode) != tool.ReadOnly
+	return (writes || grants(s, "write")) && mode.Narrow(s.Mode) != tool.ReadOnly
+}
+
+// grants reports whether a plugin of s has a grant of that kind.
+func grants(s *event.Spawn, kind string) bool {
+	return slices.ContainsFunc(s.Plugins, func(p event.Plugin) bool {
+		return slices.ContainsFunc(p.Grants, func(grant string) bool { return strings.HasPrefix(strings.ToLower(grant), kind+":") })
+	})
 }
 
 // OnRunner reports whether n, which may be nil, works through a runner.

@@ -62,12 +62,13 @@ func (w *Workspace) NamesHidden(text string) bool {
 	})
 }
 
-func (w *Workspace) hides(path string) bool {
+// Hidden reports whether a rule denies reading a resolved path.
+func (w *Workspace) Hidden(path string) bool {
 	return w.limits.Guard != nil && w.limits.Guard.Hidden(path)
 }
 
 // buries reports whether path or a folder around it is hidden.
-func (w *Workspace) buries(path string) bool { return slices.ContainsFunc(ancestry(path), w.hides) }
+func (w *Workspace) buries(path string) bool { return slices.ContainsFunc(ancestry(path), w.Hidden) }
 
 // ancestry returns path and the folders around it, from the inside out.
 func ancestry(path string) []string {

@@ -161,7 +161,7 @@ func (w *Workspace) list(dir string) ([]fs.DirEntry, error) {
 	entries, err := os.ReadDir(dir)
 	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
 		path := filepath.Join(dir, entry.Name())
-		return w.hides(path) || entry.IsDir() && IsPlaceholder(path)
+		return w.Hidden(path) || entry.IsDir() && IsPlaceholder(path)
 	}), err
 }
 

@@ -81,7 +81,7 @@ func (w *walker) folder(dir string, entries []fs.DirEntry, ig *ignorer, depth in
 		switch {
 		case w.ctx.Err() != nil:
 			return false
-		case entry.Name() == ".git" || ig.ignores(path, entry.IsDir()) || w.hides(path):
+		case entry.Name() == ".git" || ig.ignores(path, entry.IsDir()) || w.Hidden(path):
 		case !entry.IsDir():
 			rel, _ := under(w.start, path)
 			if !w.visit(path, filepath.ToSlash(rel), entry.Type()) {

@@ -26,7 +26,7 @@ func (t *Tracer) Apply(e event.Event) {
 	case e.Type == event.Spawned || e.Type == event.Resumed && !a.live:
 		t.beginAgent(a, e)
 	case !a.live:
-	case e.Type == event.Billed && e.Bill != nil:
+	case e.Type == event.Billed:
 		t.chat(a, e)
 	case e.Type == event.Called:
 		t.call(a, e)
@@ -84,19 +84,20 @@ func (t *Tracer) endAgent(a *agent, e event.Event) {
 }
 
 func (t *Tracer) chat(a *agent, e event.Event) {
-	_, model, _ := strings.Cut(e.Bill.Model, "/")
-	s := t.begin(a.span, "chat", model, e.Time.Add(-e.Bill.Took))
+	bill := cmp.Or(e.Bill, &event.Bill{Model: a.Model, Took: e.Took})
+	_, model, _ := strings.Cut(bill.Model, "/")
+	s := t.begin(a.span, "chat", model, e.Time.Add(-bill.Took))
 	s.kind = client
-	s.setModel(e.Bill.Model)
+	s.setModel(bill.Model)
 	s.set("gen_ai.conversation.id", t.session)
-	if u := e.Bill.Usage; u != nil {
+	if u := bill.Usage; u != nil {
 		s.set("gen_ai.usage.input_tokens", u.Input+u.CacheRead+u.CacheWrite) // here, cached ones count
 		s.set("gen_ai.usage.output_tokens", u.Output)
 		s.set("gen_ai.usage.cache_read.input_tokens", u.CacheRead)
 		s.set("gen_ai.usage.cache_creation.input_tokens", u.CacheWrite)
 	}
-	if e.Bill.Cost != nil {
-		s.set("cadre.cost_usd", *e.Bill.Cost)
+	if bill.Cost != nil {
+		s.set("cadre.cost_usd", *bill.Cost)
 	}
 	failure := ""
 	if e.Error != "" {

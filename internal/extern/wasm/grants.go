@@ -14,16 +14,16 @@ import (
 
 // grants are the most that a plugin can reach. The gate may allow it less.
 type grants struct {
-	ws          Workspace
+	ws          *workspace.Workspace
 	read, write []string // resolved; what may be written may be read
 	hosts       []*url.URL
 }
 
-func parseGrants(texts []string, ws Workspace, disabled []string) (grants, error) {
+func parseGrants(texts []string, ws *workspace.Workspace, disabled []string) (grants, error) {
 	g := grants{ws: ws}
 	for _, text := range texts {
 		kind, target, _ := strings.Cut(text, ":")
-		kind, target = strings.ToLower(strings.TrimSpace(kind)), strings.TrimSpace(target)
+		kind, target = strings.ToLower(kind), strings.TrimSpace(target)
 		on := func(name string) bool { return !slices.Contains(disabled, name) }
 		switch {
 		case target != "" && (kind == "read" || kind == "write"):

@@ -24,6 +24,7 @@ import (
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 
 	"github.com/cadre/cadre/event"
+	"github.com/cadre/cadre/internal/workspace"
 	"github.com/cadre/cadre/llm"
 	"github.com/cadre/cadre/tool"
 )
@@ -36,14 +37,6 @@ const (
 	maxOpen   = 128 // files, since the whole process shares one table of them
 	pageSize  = 64 << 10
 )
-
-// A Workspace is an agent's folder, under the session's rules.
-type Workspace interface {
-	Root() string
-	Resolve(path string) (string, error)
-	Rel(path string) string
-	Hidden(path string) bool
-}
 
 // A Request is one HTTP request under the session's address rules.
 type Request interface {
@@ -87,7 +80,7 @@ func New(c Config) *Host {
 }
 
 // Tools returns those of the plugins of s. They serve until ctx ends.
-func (h *Host) Tools(ctx context.Context, s *event.Spawn, ws Workspace) ([]tool.Tool, error) {
+func (h *Host) Tools(ctx context.Context, s *event.Spawn, ws *workspace.Workspace) ([]tool.Tool, error) {
 	var tools []tool.Tool
 	named := map[string]bool{}
 	for _, declared := range s.Plugins {
@@ -108,7 +101,7 @@ func (h *Host) Tools(ctx context.Context, s *event.Spawn, ws Workspace) ([]tool.
 	return tools, nil
 }
 
-func (h *Host) open(ctx context.Context, declared event.Plugin, ws Workspace) (*plugin, []llm.Tool, error) {
+func (h *Host) open(ctx context.Context, declared event.Plugin, ws *workspace.Workspace) (*plugin, []llm.Tool, error) {
 	g, err := parseGrants(declared.Grants, ws, h.config.Disabled)
 	if err != nil {
 		return nil, nil, err
