@@ -120,6 +120,8 @@ type Summary struct {
 	Status Status   `json:"status"`
 	Agents int      `json:"agents"`
 	Cost   *float64 `json:"cost_usd"`
+
+	Unmerged int `json:"unmerged,omitempty"` // agents whose branch has work that nobody has taken
 }
 
 // A Spawn is an agent's own make-up. What it may really do is this, narrowed by

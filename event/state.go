@@ -40,6 +40,17 @@ func (s *State) Roots() (roots []*Agent) {
 	return roots
 }
 
+// Summary says how a session that has had a job stands.
+func (s *State) Summary() *Summary {
+	summary := &Summary{Status: s.Top.Status, Agents: len(s.Agents), Cost: s.Spend.Cost()}
+	for _, a := range s.Agents {
+		if a.Unmerged() {
+			summary.Unmerged++
+		}
+	}
+	return summary
+}
+
 // Path returns the names from the top of the tree down to a.
 func (s *State) Path(a *Agent) []string {
 	var path []string

@@ -166,7 +166,7 @@ func (t *Tree) Close() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if s := t.state; s.Seq > t.opened {
-		t.emit(event.Event{Type: event.Closed, Summary: &event.Summary{Status: s.Top.Status, Agents: len(s.Agents), Cost: s.Spend.Cost()}})
+		t.emit(event.Event{Type: event.Closed, Summary: s.Summary()})
 	}
 }
 

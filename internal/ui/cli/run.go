@@ -63,16 +63,18 @@ func (c *resumeCmd) Run(ctx context.Context, f *flags) error {
 	})
 }
 
-type demoCmd struct{}
+type demoCmd struct {
+	Web bool `help:"Show it in the web console."`
+}
 
-func (demoCmd) Run(ctx context.Context, f *flags) error {
+func (c *demoCmd) Run(ctx context.Context, f *flags) error {
 	scratch, err := os.MkdirTemp("", "cadre-demo-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)
 	pace := time.Duration(0)
-	if term.IsTerminal(int(os.Stderr.Fd())) {
+	if c.Web || term.IsTerminal(int(os.Stderr.Fd())) {
 		pace = 300 * time.Millisecond
 	}
 	opts, err := demo.Prepare(scratch, pace)
@@ -80,6 +82,9 @@ func (demoCmd) Run(ctx context.Context, f *flags) error {
 		return err
 	}
 	fmt.Fprintf(os.Stderr, "The model in this demo is scripted, and its prices are made up.\nThe runtime, its tools and the scratch repository are real.\n\n$ cadre -p %q\n\n", demo.Prompt)
+	if c.Web {
+		return (&serveCmd{Listen: "127.0.0.1:0", Idle: time.Hour}).serve(ctx, f, opts, demo.Prompt)
+	}
 	return f.drive(opts, cadre.Open, func(s *cadre.Session) (*cadre.Result, error) {
 		return s.Prompt(ctx, cadre.Job{Prompt: demo.Prompt})
 	})
@@ -165,7 +170,7 @@ var errInterrupted = errors.New("interrupted")
 // drive opens a session, shows it while work runs, and reports the result.
 func (f *flags) drive(opts cadre.Options, open func(cadre.Options) (*cadre.Session, error), work func(*cadre.Session) (*cadre.Result, error)) error {
 	view := screen.New(os.Stdin, os.Stderr, f.Format == streamJSON)
-	opts.Attended, opts.Deltas = view.Attended(), f.Format == streamJSON
+	opts.Attended, opts.Deltas, opts.Socket = view.Attended(), f.Format == streamJSON, api.ServeScripts
 	var stream stream
 	opts.OnEvent = func(e event.Event) {
 		if f.Format == streamJSON {
