@@ -71,7 +71,7 @@ func TestWhoMayCallWhom(t *testing.T) {
 		"for another caller":     {"", "delegates_to: [target]", "callers: [other]", false},
 		"not delegated to":       {"", "delegates_to: [scout]", "", false},
 		"off the roster":         {"roster = ['scout']", "", "", false},
-		"with an unmet demand":   {"", "", "remote: https://example.com/a", false},
+		"waiting for trust":      {"", "", "remote: https://example.com/a", false},
 		"on the roster, unnamed": {"roster = ['target']", "", "exposed: false", true},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -130,4 +130,11 @@ func TestLeadCanBeChanged(t *testing.T) {
 	must(t, err)
 	equal(t, r.Agents[0].Name+" "+r.Agents[0].Agent, "lead scout")
 	equal(t, w.last("go").Request.Prompt.System+" "+toolsOf(w.last("go")), "Be brief. grep")
+}
+
+func TestBuiltinTeamsAddNothingToALeadsRequest(t *testing.T) {
+	w := newWorld(t, Script{"go": {Say("ok")}})
+	w.prompt("go")
+	has(t, w.last("go").Seen(), "- scout")
+	lacks(t, w.last("go").Seen(), "- dev-lead", "crosscheck", "solver-", "analyst-", "- judge")
 }

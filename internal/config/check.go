@@ -36,6 +36,11 @@ func (s *Settings) check() *badValue {
 	if len(s.Runner) > 0 && strings.TrimSpace(s.Runner[0]) == "" {
 		return &badValue{[]string{"runner"}, ` must start with a program, as in ["ssh", "host", "cadre", "workspace", "serve"]`}
 	}
+	for _, name := range slices.Sorted(maps.Keys(s.MCP)) {
+		if err := s.MCP[name].Check(name); err != nil {
+			return &badValue{[]string{"mcp", name}, ": " + err.Error()}
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.Models)) {
 		if !strings.Contains(name, "/") {
 			return &badValue{[]string{"models", name}, ` must be named in full, as [models."provider/name"]`}

@@ -69,7 +69,6 @@ type Agent struct {
 	Team    string // the one that it leads
 
 	Held  error    // why it cannot be called, although it loads
-	Needs []string // features that it must not run without: schema, plugins, remote, best_of, runner
 	Notes []string // for a person: what was ignored, dropped or narrowed
 }
 

@@ -122,7 +122,7 @@ func sectionsOf(body string, first int) ([]section, *Error) {
 			opened = first + i
 		}
 		rest, isHeading := strings.CutPrefix(strings.TrimLeft(text, " "), "##")
-		agent := strings.Trim(rest, " \t#`")
+		agent := strings.Trim(strings.TrimSpace(rest), " \t#`")
 		switch {
 		case code.mark != "" || !isHeading || len(indentOf(text)) > 3 || strings.HasPrefix(rest, "#"):
 			if len(all) > 0 {

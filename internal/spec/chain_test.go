@@ -43,7 +43,7 @@ func TestChainFileAsEditorsSaveIt(t *testing.T) {
 		{As: "looks", Place: source + ":17", Parallel: []event.Step{{Agent: "reviewer", Place: source + ":17"}, {Agent: "nobody", Task: "Look.", Place: source + ":20"}}},
 		{Agent: "worker", Place: source + ":25"},
 	}}
-	for _, text := range []string{fullChain, "\ufeff" + strings.ReplaceAll(fullChain, "\n", "\r\n"), strings.ReplaceAll(fullChain, "\n", "\r"), strings.TrimSpace(fullChain)} {
+	for _, text := range []string{fullChain, "\ufeff" + strings.ReplaceAll(fullChain, "\n", "\r\n"), strings.ReplaceAll(fullChain, "\n", "\r"), strings.ReplaceAll(strings.TrimSpace(fullChain), "## worker", "##\u00a0worker")} {
 		r := load(t, files{source: text})
 		c, _ := r.Chain("Audit")
 		equal(t, c, want)

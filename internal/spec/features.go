@@ -34,7 +34,6 @@ func feature(read keyReader) keyReader {
 		if !n.asks() {
 			return nil
 		}
-		d.Needs = append(d.Needs, n.key)
 		err := read(d, n)
 		if err != nil && d.Foreign {
 			d.hold(err)

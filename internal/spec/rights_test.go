@@ -24,15 +24,13 @@ func rights(a *spec.Agent) string {
 	if a.MaxTurns > 0 || a.Checkpoint > 0 {
 		parts = append(parts, fmt.Sprint(a.MaxTurns, "/", a.Checkpoint))
 	}
-	needs := a.Needs
-	if a.Isolate {
-		needs = append([]string{"isolate"}, needs...)
+	for i, set := range []bool{a.Exclusive != "", a.Isolate, a.Schema != nil, a.Remote != ""} {
+		if set {
+			parts = append(parts, "needs="+[]string{"exclusive", "isolate", "schema", "remote"}[i])
+		}
 	}
-	if a.Exclusive != "" {
-		needs = append([]string{"exclusive"}, needs...)
-	}
-	for _, need := range needs {
-		parts = append(parts, "needs="+need)
+	if a.Held != nil {
+		parts = append(parts, "held")
 	}
 	return strings.Join(parts, " ")
 }
@@ -140,7 +138,7 @@ func TestRights(t *testing.T) {
 			{"", leaf},
 			{"tools: ['*']\ntimeout_mins: 5", leaf + " 0/5m0s"},
 			{"tools: [list_directory, replace, mcp_db_run_query, 'mcp_web_*', 'mcp_*']", "glob edit mcp:db/run_query mcp:web"},
-			{"kind: remote\nagent_card_url: https://a.example\ntools: []", "needs=agent_card_url"},
+			{"kind: remote\nagent_card_url: https://a.example\ntools: []", "needs=remote held"},
 		},
 		".pi": {
 			{"", look + " write edit shell ask"},
@@ -151,7 +149,7 @@ func TestRights(t *testing.T) {
 			{"allowedAgents: scout", look + " write edit shell ask"},
 			{"tools: read\nallowNestedSubagents: true", "read task agents"},
 			{"tools: read\nallowNestedSubagents: false", "read"},
-			{"tools: read\nrunner: {type: external-cli}\ntimeoutMs: 1000", "read 0/1s needs=runner"},
+			{"tools: read\nrunner: {type: external-cli}\ntimeoutMs: 1000", "read 0/1s held"},
 		},
 		".cetas": {
 			{"", "mode=edit"},

@@ -124,7 +124,7 @@ func TestTOMLForm(t *testing.T) {
 		Model: "lab/big", ModelLine: 3, Role: "coder",
 		Tools: []string{"read", "glob", "grep", "write", "edit"}, Inherits: true, DelegatesTo: []string{},
 		MaxTurns: 1000, MaxCost: 2, Checkpoint: 90 * time.Minute,
-		BestOf: &spec.BestOf{N: 2, Solvers: []string{"a", "b"}}, Needs: []string{"best_of"},
+		BestOf: &spec.BestOf{N: 2, Solvers: []string{"a", "b"}},
 	})
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/cadre/cadre/tool"
 )
 
-const fullTeam = `{"leader": "boss", "agents": ["Worker", "reviewer", "dev-lead"], "isolate": true, "max_agent_turns": 9,
+const fullTeam = `{"leader": "boss", "agents": ["Worker", "reviewer", "dev-lead"], "isolate": true, "max_agent_turns": 9.0,
  "verification": "make test", "handoffs": {"worker": "schemas/change.json", "boss": {"type": "string"}}}`
 
 func team(t testing.TB, r *spec.Roster, id string) *spec.Team {

@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/cadre/cadre/internal/workspace"
@@ -62,7 +62,8 @@ func (t *teamFile) read(doc *node, s *site) (err *Error) {
 		case key == "agents":
 			err = t.readAgents(n)
 		case key == "maxagentturns":
-			if t.maxTurns, _ = strconv.Atoi(n.text); t.maxTurns < 1 {
+			turns, ok := n.amount()
+			if t.maxTurns = int(turns); !ok || turns < 1 || turns != math.Trunc(turns) {
 				err = n.want("a whole number above zero")
 			}
 		case s.dialect == own:
