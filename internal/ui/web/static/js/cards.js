@@ -1,0 +1,64 @@
+// Approvals and questions. A card never takes the focus, so keys that are being typed cannot answer it.
+import { path, post } from "./api.js";
+import { Code, Patch, reveal } from "./code.js";
+import { number } from "./format.js";
+import { useAction } from "./hooks.js";
+import { Markdown } from "./markdown.js";
+import { Icon, Problem } from "./parts.js";
+import { link, route } from "./route.js";
+import { html, useState } from "./view.js";
+
+const asks = { approval: "asks for approval", consent: "asks for consent", raise: "has reached a limit", for_person: "has a question" };
+
+export function Path({ session, names }) {
+  const to = (agent) => link({ session, view: route.value.view, agent });
+  return html`<span class="path">${names.map((name, i) => html`${i > 0 && " › "}<a href=${to(name)}>${name}</a>`)}</span>`;
+}
+
+export function Card({ card, children: aside }) {
+  const answer = useAction((body) => post(path`v1/approvals/${card.id}`, body));
+  const [text, setText] = useState("");
+  const question = card.kind === "for_person";
+
+  // The second half of a double click would land on the next card.
+  const giving = (body) => (event) => event.detail < 2 && answer.run(body);
+
+  function submit(event) {
+    event.preventDefault();
+    answer.run({ text: text.trim() });
+  }
+
+  const label = question ? "Your answer" : "Reason to deny (optional)";
+  const words = html`<input name="text" aria-label=${label} placeholder=${label} autocomplete="off" value=${text} onInput=${(event) => setText(event.currentTarget.value)} />`;
+  return html`
+    <article class="card ask" aria-label="${card.agent} ${asks[card.kind]}">
+      <header>
+        <${Icon} name="hand" />
+        <p><${Path} session=${card.session} names=${card.path} /> ${asks[card.kind]}</p>
+        ${aside}
+      </header>
+      <div class="subject" tabindex="0">
+        ${question ? html`<${Markdown} text=${card.text} />` : html`<p>${reveal(card.text)}</p>`}
+        ${card.detail && html`<${/^(write|edit) /.test(card.text) ? Patch : Code} text=${card.detail} />`}
+        ${card.options && html`<div class="actions">${card.options.map((option) => html`<button onClick=${giving({ text: option })}>${option}</button>`)}</div>`}
+      </div>
+      <${Problem} error=${answer.error} />
+      <form class="actions" onSubmit=${submit}>
+        ${question
+          ? html`${words}<button class="primary" disabled=${!text.trim()}>Answer</button>`
+          : html`
+            <button type="button" class="primary" onClick=${giving({ yes: true })}>${card.rules ? "Allow once" : "Allow"}</button>
+            ${card.rules && html`<button type="button" onClick=${giving({ yes: true, always: true })}>Allow for this session</button>`}
+            <span class="refusal">${words}<button onClick=${(event) => event.detail > 1 && event.preventDefault()}>Deny</button></span>`}
+      </form>
+      ${card.rules && html`<p class="hint">For this session, every agent gets <code>${reveal(card.rules.join(", "))}</code></p>`}
+    </article>`;
+}
+
+// Queue shows the oldest of cards, and how many wait behind it.
+export function Queue({ cards: [card, ...rest] }) {
+  return html`
+    <div class="queue" aria-live="polite">
+      ${card && html`<${Card} key=${card.id} card=${card}>${rest.length > 0 && html`<a class="aside" href="#">${number(rest.length)} more waiting</a>`}<//>`}
+    </div>`;
+}

@@ -1,0 +1,67 @@
+// Commands, output and diffs, exactly as they are.
+import { Fold, Paged } from "./parts.js";
+import { html, useMemo } from "./view.js";
+
+const pageLines = 300;
+const linePieces = /.{1,2000}/gsu; // a huge line is paged too
+const hunkHead = /^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@/;
+
+// reveal spells out the characters that could hide or reorder what the person approves.
+export const reveal = (text) =>
+  text.replace(/(?![\t\n])[\p{Cc}\p{Bidi_Control}\u200b\u2028\u2029]/gu, (c) => `‹U+${c.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}›`);
+
+const linesOf = (text) => text.replace(/\r?\n$/, "").split(/\r?\n/);
+
+export function Code({ text }) {
+  const lines = useMemo(() => linesOf(text).flatMap((line) => line.match(linePieces) ?? ""), [text]);
+  const size = Math.ceil(pageLines / Math.max(1, text.length / lines.length / 100)); // fewer if they are long
+  return html`<div class="code"><${Paged} items=${lines} size=${size}>${(line) => html`<div>${reveal(line)}</div>`}<//></div>`;
+}
+
+// numbered gives each line of one file's diff its kind and its old and new numbers.
+function numbered(text) {
+  let before, after;
+  return linesOf(text).flatMap((line) => {
+    const hunk = line.match(hunkHead);
+    if (hunk) {
+      [, before, after] = hunk.map(Number);
+      return { kind: "hunk", text: line };
+    }
+    if (before === undefined) return /^(diff --git|index|---|\+\+\+) /.test(line) ? [] : { kind: "about", text: line };
+    if (line[0] === "+") return { kind: "added", after: after++, text: line };
+    if (line[0] === "-") return { kind: "removed", before: before++, text: line };
+    if (line[0] === " ") return { kind: "same", before: before++, after: after++, text: line };
+    return { kind: "about", text: line };
+  });
+}
+
+function Lines({ lines }) {
+  return html`
+    <div class="code diff">
+      <${Paged} items=${lines} size=${pageLines}>${({ kind, before, after, text }) => html`
+        <div class=${kind}>
+          ${(before ?? after) !== undefined && html`<i aria-hidden="true">${before}</i><i aria-hidden="true">${after}</i>`}
+          <span>${reveal(text)}</span>
+        </div>`}
+      <//>
+    </div>`;
+}
+
+// Patch is one file's diff.
+export const Patch = ({ text }) => useMemo(() => html`<${Lines} lines=${numbered(text)} />`, [text]);
+
+function File({ text, open }) {
+  const lines = numbered(text);
+  const total = (kind) => lines.filter((line) => line.kind === kind).length;
+  const name = text.match(/^diff --git .* "?b\/(.*?)"?$/m)?.[1] ?? "";
+  const summary = html`<code class="cut">${reveal(name)}</code><span class="good">+${total("added")}</span><span class="bad">−${total("removed")}</span>`;
+  return html`<${Fold} class="file" open=${open && lines.length <= pageLines} summary=${summary}><${Lines} lines=${lines} /><//>`;
+}
+
+// Diff is git's diff of a branch, with a fold for each file.
+export function Diff({ text }) {
+  return useMemo(() => {
+    const files = text.split(/(?<=\n)(?=diff --git )/).filter(Boolean);
+    return html`<${Paged} items=${files} size=${20}>${(file, i) => html`<${File} text=${file} open=${i < 4} />`}<//>`;
+  }, [text]);
+}

@@ -1,0 +1,89 @@
+// The message box, with the /agent picker.
+import { get, path } from "./api.js";
+import { useAction, useGet } from "./hooks.js";
+import { IconButton, Problem } from "./parts.js";
+import { html, useEffect, useId, useLayoutEffect, useRef, useState } from "./view.js";
+
+export const rosterPath = (workspace) => path`subagents?branch=${workspace}`;
+
+// jobOf reads "/agent NAME PROMPT" as a flow. An unknown name is the prompt's first word.
+export async function jobOf(text, workspace) {
+  const [, rest, name, task] = text.match(/^\/agent(?:\s+|$)((\S*)\s*(.*))$/is) ?? [];
+  if (rest === undefined) return { text };
+  const agent = (await get(rosterPath(workspace))).agents.find((known) => known.name.toLowerCase() === name.toLowerCase());
+  if (!(agent ? task : rest)) throw new Error(`Add the task: /agent ${agent?.name ?? "NAME"} TASK`);
+  return agent ? { flow: { kind: "run", steps: [{ agent: agent.name, task }] } } : { text: rest };
+}
+
+// usePicker offers a workspace's agents while text is the start of an /agent command.
+function usePicker(text, workspace) {
+  const typed = text && "/agent".startsWith(text) ? "" : text.match(/^\/agent (\S*)$/i)?.[1].toLowerCase();
+  const { data } = useGet(workspace && typed !== undefined && rosterPath(workspace));
+  const starts = (agent) => agent.name.toLowerCase().startsWith(typed);
+  const matches = data?.agents.filter((agent) => !agent.callers && agent.name.toLowerCase().includes(typed)) ?? [];
+  return matches.sort((a, b) => starts(b) - starts(a));
+}
+
+// What is typed is kept under draftKey, also over a reload. With a workspace, "/" opens the picker.
+export function Composer({ draftKey, label, placeholder, workspace, onSend, focused, children }) {
+  const id = useId();
+  const input = useRef(null);
+  const [text, setText] = useState(() => sessionStorage.getItem(draftKey) ?? "");
+  const [picked, setPicked] = useState(0); // -1 once the picker is dismissed
+  const matches = usePicker(text, workspace);
+  const choices = picked < 0 ? [] : matches;
+
+  function type(value) {
+    setText(value);
+    setPicked(0);
+    sessionStorage.setItem(draftKey, value);
+  }
+
+  const send = useAction(async () => {
+    const box = input.current;
+    await onSend(text.trim());
+    type(box.value.startsWith(text) ? box.value.slice(text.length) : box.value); // more may have been typed since
+  });
+
+  function submit(event) {
+    event.preventDefault();
+    if (text.trim()) send.run();
+  }
+
+  function onKeyDown(event) {
+    if (event.isComposing || event.shiftKey) return;
+    if (choices.length === 0) return event.key === "Enter" ? submit(event) : undefined;
+    const step = { ArrowDown: 1, ArrowUp: choices.length - 1 }[event.key];
+    if (step) setPicked((picked + step) % choices.length);
+    else if (event.key === "Enter" || event.key === "Tab") choose(event, choices[picked]);
+    else if (event.key === "Escape") setPicked(-1);
+    else return;
+    event.preventDefault();
+  }
+
+  function choose(event, agent) {
+    event.preventDefault(); // the box keeps the focus
+    type(`/agent ${agent.name} `);
+  }
+
+  useEffect(() => void (focused && matchMedia("(pointer: fine)").matches && input.current.focus()), []);
+  useLayoutEffect(() => void document.getElementById(`${id}-${picked}`)?.scrollIntoView({ block: "nearest" }), [picked]);
+
+  const open = choices.length > 0;
+  return html`
+    <${Problem} title=${workspace ? "Could not start" : "Could not send"} error=${send.error} />
+    <form class="composer" onSubmit=${submit}>
+      ${open && html`
+        <div class="picker" id=${id} role="listbox" aria-label="Agents to run" tabindex="0">
+          ${choices.map((agent, i) => html`
+            <div key=${agent.name} id="${id}-${i}" role="option" aria-selected=${i === picked} onMouseDown=${(event) => choose(event, agent)}>
+              <b>${agent.name}</b><span class="cut quiet">${agent.description}</span>
+            </div>`)}
+        </div>`}
+      <textarea ref=${input} name="message" rows="1" aria-label=${label} placeholder=${placeholder ?? label} value=${text}
+        aria-autocomplete=${workspace && "list"} aria-controls=${open ? id : null} aria-activedescendant=${open ? `${id}-${picked}` : null}
+        onInput=${(event) => type(event.currentTarget.value)} onKeyDown=${onKeyDown} />
+      <div class="options">${children}</div>
+      <${IconButton} type="submit" class="primary" icon="arrow-up" label="Send" disabled=${!text.trim() || send.busy} />
+    </form>`;
+}

@@ -1,0 +1,82 @@
+// The open session: its chat, tree, timeline and branches.
+import { post, sessionPath } from "./api.js";
+import { Queue } from "./cards.js";
+import { Composer, jobOf } from "./composer.js";
+import { Changes } from "./evidence.js";
+import { cost, count, number } from "./format.js";
+import { useAction } from "./hooks.js";
+import { Chip, Count, Empty, Icon, PageHeader, Problem } from "./parts.js";
+import { link, route } from "./route.js";
+import { Sheet } from "./sheet.js";
+import { isLive, sessionStatus, StatusBadge } from "./status.js";
+import { approvals, children, tree } from "./store.js";
+import { Timeline } from "./timeline.js";
+import { Transcript } from "./transcript.js";
+import { Tree } from "./tree.js";
+import { html } from "./view.js";
+import { sessionError } from "./watch.js";
+
+export function Conversation() {
+  if (sessionError.value) {
+    return html`<${PageHeader} title="Conversation" /><${Empty} icon="triangle-alert" title="This conversation cannot be opened">${sessionError.value}<//>`;
+  }
+  if (!tree.value) return html`<${PageHeader} title="Loading…" />`;
+
+  const { session, agents } = tree.value;
+  const panels = { chat: Chat, agents: null, timeline: Timeline, changes: Changes };
+  const view = Object.hasOwn(panels, route.value.view) ? route.value.view : "chat";
+  const Panel = panels[view] ?? Chat;
+  const tab = (name, label, n, tone) => html`
+    <a class="tab-${name}" href=${link({ session: session.id, view: name !== "chat" && name })} aria-current=${view === name ? "page" : null}>
+      ${label}<${Count} n=${n} tone=${tone} />
+    </a>`;
+  return html`
+    <${Header} session=${session} worktree=${agents.get("lead")?.worktree} />
+    <div class="workbench view-${view}">
+      <nav class="tabs" aria-label="Views">
+        ${tab("chat", "Chat")}
+        ${tab("agents", "Agents", agents.size)}
+        ${tab("timeline", "Timeline")}
+        ${tab("changes", "Changes", [...agents.values()].filter((agent) => agent.unmerged).length, "accent")}
+      </nav>
+      <div class="panel"><${Panel} /></div>
+      <div class="dock column">
+        <${Queue} cards=${approvals.value.filter((card) => card.session === session.id)} />
+        ${Panel === Chat && html`
+          <${Composer} focused=${!route.value.agent} draftKey=${session.id} workspace=${session.branch} label="Message the lead"
+            placeholder="Message the lead, or / for an agent" onSend=${(text) => send(session, text)} />`}
+      </div>
+      <section class="agents" aria-label="Agent tree">
+        <header><h2>Agents</h2><span class="quiet">${session.live > 0 ? `${number(session.live)} of ${number(agents.size)} at work` : count(agents.size, "agent")}</span></header>
+        ${agents.size > 0 && html`<${Tree} />`}
+      </section>
+    </div>
+    <${Sheet} name=${route.value.agent} />`;
+}
+
+async function send(session, typed) {
+  const { text, flow } = await jobOf(typed, session.branch);
+  await (flow ? post(`${sessionPath(session.id)}/runs`, flow) : post(`${sessionPath(session.id)}/messages`, { text }));
+}
+
+function Header({ session, worktree }) {
+  const command = useAction((verb) => post(`${sessionPath(session.id)}/${verb}`));
+  const unfinished = !session.busy && !isLive(session.status) && session.status !== "completed";
+  return html`
+    <${PageHeader} title=${session.title}>
+      <div class="meta">
+        <${StatusBadge} status=${sessionStatus(session)} />
+        <${Chip} icon="folder" title=${session.dir}>${session.branch}<//>
+        ${worktree && html`<${Chip} icon="git-branch" title=${worktree.dir}>${worktree.branch}<//>`}
+        <span class="figure" title="Cost of the whole conversation">${cost(session.cost_usd)}</span>
+      </div>
+      ${session.busy && html`<button class="danger" onClick=${() => command.run("stop")}><${Icon} name="square" />Stop all</button>`}
+      ${unfinished && html`<button onClick=${() => command.run("resume")}><${Icon} name="play" />Resume</button>`}
+    <//>
+    <${Problem} error=${command.error} />`;
+}
+
+function Chat() {
+  const runs = children.value.get(null)?.filter((root) => root.name !== "lead");
+  return html`<${Transcript} agent="lead" runs=${runs} notices=${tree.value.notices} />`;
+}

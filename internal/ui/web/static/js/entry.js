@@ -1,0 +1,88 @@
+// The parts of a transcript: messages, replies with their tool calls, and what the runtime has said.
+import { agentPath } from "./api.js";
+import { Code } from "./code.js";
+import { count } from "./format.js";
+import { useGet } from "./hooks.js";
+import { Markdown } from "./markdown.js";
+import { Callout, Fold, Paged } from "./parts.js";
+import { isLive, lookOf, StatusIcon } from "./status.js";
+import { children, tree } from "./store.js";
+import { AgentLink } from "./tree.js";
+import { html, useMemo } from "./view.js";
+
+const longestBubble = 3000; // characters
+const firstLine = (text) => text.slice(0, 200).split("\n")[0];
+
+const kinds = {
+  user: ({ text }) => html`<${Message} text=${text} />`,
+  reply: (entry) => html`<${Reply} ...${entry} />`,
+  note: ({ text }) => html`<${Aside} label="Runtime" hint=${text.replace(/^\[cadre\] /, "")}><${Code} text=${text} /><//>`,
+  summary: ({ text }) => html`<${Aside} label="Context compacted" hint=${text}><${Markdown} text=${text} /><//>`,
+  end: ({ status, text }) => html`<${Callout} ...${lookOf(status)} title=${lookOf(status).label}>${text}<//>`,
+};
+
+export const Entry = ({ entry }) => useMemo(() => html`<div class="entry ${entry.kind}" data-index=${entry.index}>${kinds[entry.kind]?.(entry)}</div>`, [entry]);
+
+function Message({ text }) {
+  if (text.length <= longestBubble) return html`<p class="bubble">${text}</p>`;
+  return html`<p class="bubble">${text.slice(0, longestBubble / 5)}…</p><${Aside} label="The whole message"><${Code} text=${text} /><//>`;
+}
+
+function Aside({ label, hint = "", children }) {
+  return html`<${Fold} summary=${html`<span>${label}</span><span class="cut quiet">${firstLine(hint)}</span>`}>${children}<//>`;
+}
+
+export function Reply({ text, reasoning, calls = [] }) {
+  return html`
+    ${reasoning && html`<${Aside} label="Reasoning" hint=${reasoning}><${Markdown} text=${reasoning} /><//>`}
+    <${Markdown} text=${text} />
+    <${Paged} items=${calls} size=${25}>${(call) => html`<${Call} key=${call.id} call=${call} />`}<//>`;
+}
+
+function Call({ call }) {
+  if (call.could_not_start) {
+    return html`<${Callout} tone="bad" title="Could not start${call.summary && `: ${call.summary}`}">${call.result}<//>`;
+  }
+  const summary = html`
+    <code>${call.name}</code>
+    <span class="cut quiet">${firstLine(call.summary)}${call.children?.length > 1 && ` · ${count(call.children.length, "agent")}`}</span>
+    <${StatusIcon} status=${call.status} />`;
+  return html`
+    <div class="call">
+      <${Fold} summary=${summary}>
+        <${Arguments} json=${call.arguments} />
+        ${call.result && html`<p class="label">Result</p><${Code} text=${call.result} />`}
+      <//>
+      ${call.children && html`<${Agents} names=${call.children} />`}
+    </div>`;
+}
+
+// Arguments shows a string with its own line breaks, which JSON would hide.
+function Arguments({ json }) {
+  let named;
+  try {
+    named = Object.entries(JSON.parse(json));
+  } catch {
+    named = [["arguments", json]]; // a model may send anything
+  }
+  return named.map(([name, value]) => html`<p class="label">${name}</p><${Code} text=${typeof value === "string" ? value : JSON.stringify(value)} />`);
+}
+
+export function Agents({ names, size = 5 }) {
+  return html`<div class="list"><${Paged} items=${names} size=${size} more=${25}>${(name) => html`<${AgentLink} key=${name} name=${name} />`}<//></div>`;
+}
+
+// Run is a job that had no lead: what was asked, who worked on it, and the answer.
+export function Run({ agent }) {
+  const ended = !isLive(agent.status);
+  const { data } = useGet(agentPath(tree.value.session.id, agent.name), ended);
+  const steps = children.value.get(agent.name) ?? [];
+  const step = agent.flow?.kind === "run" && data?.spec.flow.steps[0];
+  return html`
+    <div class="entry user"><${Message} text=${step ? `/agent ${step.agent} ${step.task}` : agent.description || agent.name} /></div>
+    <div class="entry">
+      <${Agents} names=${step && steps.length ? steps.map((child) => child.name) : [agent.name]} />
+      ${ended && html`<${Markdown} text=${data?.response} />`}
+      ${ended && agent.error && kinds.end({ status: agent.status, text: agent.error })}
+    </div>`;
+}

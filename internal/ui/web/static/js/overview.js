@@ -1,0 +1,70 @@
+// All conversations at once: who needs the person, who is running, what it has cost and what can be merged.
+import { agentPath, post } from "./api.js";
+import { Card } from "./cards.js";
+import { cost, count, number, sum } from "./format.js";
+import { useAction } from "./hooks.js";
+import { Facts, Icon, IconButton, Paged, PageHeader, Problem } from "./parts.js";
+import { link } from "./route.js";
+import { agentStatus } from "./status.js";
+import { approvals, liveAgents, sessions } from "./store.js";
+import { AgentLine } from "./tree.js";
+import { html } from "./view.js";
+
+export const liveCount = () => liveAgents.value.agents.length + liveAgents.value.more;
+
+export function Overview() {
+  const { sessions: all, more } = sessions.value;
+  const mergeable = all.filter((session) => session.unmerged > 0);
+  const unpriced = all.some((session) => session.cost_usd === null);
+  const figures = {
+    "Need you": html`<span class=${approvals.value.length ? "warn" : ""}>${number(approvals.value.length)}</span>`,
+    "Agents at work": number(liveCount()),
+    "Branches to merge": number(sum(mergeable, (session) => session.unmerged)),
+    [`Cost of ${more ? "the last " : ""}${count(all.length, "conversation")}`]: `${unpriced ? "≥ " : ""}${cost(sum(all, (session) => session.cost_usd))}`,
+  };
+  return html`
+    <${PageHeader} title="Overview" />
+    <div class="page" tabindex="0" role="region" aria-label="Overview">
+      <div class="column wide stack">
+        <${Facts} class="tiles" of=${figures} />
+        ${approvals.value.length > 0 && html`
+          <h2>Waiting for you</h2>
+          <${Paged} items=${approvals.value} size=${3} more=${10}>${(card) => html`
+            <${Card} key=${card.id} card=${card}><a class="aside cut" href=${link({ session: card.session })}>${card.title}</a><//>`}
+          <//>`}
+        ${mergeable.length > 0 && html`
+          <h2>Ready to review</h2>
+          <div class="list">
+            <${Paged} items=${mergeable} size=${5} more=${25}>${(session) => html`
+              <a class="item" key=${session.id} href=${link({ session: session.id, view: "changes" })}>
+                <${Icon} name="git-merge" /><span class="cut">${session.title}</span><span class="figure">${number(session.unmerged)} to merge</span>
+              </a>`}
+            <//>
+          </div>`}
+        <h2>Running agents</h2>
+        <${Running} />
+      </div>
+    </div>`;
+}
+
+function Running() {
+  const { agents, more } = liveAgents.value;
+  const stop = useAction((agent) => post(`${agentPath(agent.session, agent.name)}/stop`));
+  if (agents.length === 0) {
+    return html`<p class="list vacant">No agent is running. <a href=${link({ page: "new" })}>Start a conversation</a></p>`;
+  }
+  return html`
+    <${Problem} title="Could not stop" error=${stop.error} />
+    <div class="list running">
+      <${Paged} items=${agents} size=${25}>${(agent) => html`
+        <div key="${agent.session}/${agent.name}">
+          <a class="item" href=${link({ session: agent.session, agent: agent.name })}>
+            <span class="cut quiet origin">${agent.title}</span>
+            <${AgentLine} agent=${agent} status=${agentStatus(agent)} />
+          </a>
+          <${IconButton} icon="square" label="Stop ${agent.name}" onClick=${(event) => event.detail < 2 && stop.run(agent)} />
+        </div>`}
+      <//>
+    </div>
+    ${more > 0 && html`<p class="hint">${number(more)} more are in their conversations’ trees.</p>`}`;
+}

@@ -1,0 +1,50 @@
+// The way to every page and conversation. On a narrow screen it is a drawer.
+import { signOut } from "./api.js";
+import { cost, number, when } from "./format.js";
+import { liveCount } from "./overview.js";
+import { Count, Icon, IconButton } from "./parts.js";
+import { link, route } from "./route.js";
+import { sessionStatus, StatusIcon } from "./status.js";
+import { approvals, sessions } from "./store.js";
+import { switchTheme } from "./theme.js";
+import { html } from "./view.js";
+
+export function Sidebar({ page }) {
+  const { sessions: all = [], more } = sessions.value ?? {};
+  const current = (is) => (is ? "page" : null);
+  const closeDrawer = ({ target, currentTarget }) => target.closest("a") && currentTarget.togglePopover(false);
+  return html`
+    <nav id="sidebar" popover="auto" aria-label="Main" onClick=${closeDrawer}>
+      <div class="brand">
+        <img src="icon.svg" alt="" /><b>cadre</b>
+        <${IconButton} icon="sun-moon" label="Switch between light and dark" onClick=${switchTheme} />
+        <${IconButton} icon="log-out" label="Sign out" onClick=${signOut} />
+      </div>
+      <a href=${link({ page: "new" })} aria-current=${current(page === "new")}><${Icon} name="plus" /><span class="cut">New conversation</span></a>
+      <a href=${link({ page: "overview" })} aria-current=${current(page === "overview")}>
+        <${Icon} name="activity" /><span class="cut">Overview</span>
+        ${approvals.value.length > 0
+          ? html`<span class="count warn">${number(approvals.value.length)} for you</span>`
+          : html`<${Count} n=${liveCount()} />`}
+      </a>
+      <a href=${link({ page: "roster" })} aria-current=${current(page === "roster")}><${Icon} name="users" /><span class="cut">Roster</span></a>
+      <h2>Conversations</h2>
+      <div class="conversations">
+        ${all.map((session) => html`
+          <a key=${session.id} href=${link({ session: session.id })} aria-current=${current(route.value.session === session.id)} title=${session.title}>
+            <span class="agent-line">
+              <${StatusIcon} status=${sessionStatus(session)} />
+              <span class="cut title">${session.title || session.id}</span>
+              <span class="cut doing ${sessionStatus(session)}">${standing(session)} · ${cost(session.cost_usd)} · ${session.branch}</span>
+            </span>
+          </a>`)}
+        ${sessions.value && all.length === 0 && html`<p class="hint">None yet</p>`}
+        ${more > 0 && html`<p class="hint"><code>cadre sessions</code> lists ${number(more)} older.</p>`}
+      </div>
+    </nav>`;
+}
+
+function standing(session) {
+  if (session.asking) return `${number(session.asking)} for you`;
+  return session.live ? `${number(session.live)} at work` : when(session.updated);
+}

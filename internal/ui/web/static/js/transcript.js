@@ -1,0 +1,63 @@
+// An agent's conversation. It follows the end until the person scrolls away,
+// and never has more than a window of entries in the page.
+import { Entry, Reply, Run } from "./entry.js";
+import { number } from "./format.js";
+import { useAction } from "./hooks.js";
+import { Callout, Icon, Problem } from "./parts.js";
+import { nodeStatus } from "./status.js";
+import { loadEarlier, transcripts, tree } from "./store.js";
+import { html, useLayoutEffect, useRef, useState } from "./view.js";
+
+const page = 50;
+const most = 3 * page;
+const nearEnd = 40; // pixels
+
+// runs and notices are placed among the entries by their time.
+export function Transcript({ agent, runs = [], notices = [] }) {
+  const box = useRef(null);
+  const anchor = useRef(null); // an entry that stays in place when the window moves
+  const [held, setHeld] = useState(null); // the window's first index, or null to follow
+  const { first = 0, entries = [], draft = {} } = transcripts.value.get(agent) ?? {};
+  const from = Math.max(first, held ?? entries.length - page);
+  const to = Math.min(entries.length, from + most);
+  const later = entries.length - to;
+
+  const move = useAction(async (start, kept) => {
+    if (start < first) await loadEarlier(agent);
+    const element = box.current.querySelector(`[data-index="${kept}"]`);
+    anchor.current = { element, top: element.getBoundingClientRect().top };
+    setHeld(start);
+  });
+
+  useLayoutEffect(() => {
+    if (held === null) box.current.scrollTop = 0; // the column is reversed, so this is its end
+    else if (anchor.current) box.current.scrollTop += anchor.current.element.getBoundingClientRect().top - anchor.current.top;
+    anchor.current = null;
+  }, [held]);
+
+  const onScroll = () => setHeld((start) => (box.current.scrollTop > -nearEnd && !later ? null : (start ?? from)));
+
+  const timed = (time, view) => ({ at: Date.parse(time), view });
+  const shown = entries.slice(from, to).map((entry) => timed(entry.time, html`<${Entry} key=${entry.index} entry=${entry} />`));
+  const others = [
+    ...runs.map((run) => timed(run.started, html`<${Run} key=${run.name} agent=${run} />`)),
+    ...notices.map(({ time, text }, i) => timed(time, html`<div class="entry" key="notice ${i}"><${Callout} tone="quiet" icon="info">${text}<//></div>`)),
+  ].filter(({ at }) => (from === 0 || at >= shown[0].at) && (!later || at <= shown.at(-1).at));
+  const node = tree.value.agents.get(agent);
+  const thinking = node && nodeStatus(node) === "running" && !node.doing && !draft.text;
+
+  return html`
+    <div class="transcript">
+      <div class="scroller" ref=${box} role="region" aria-label="Conversation with ${agent}" tabindex="0" onScroll=${onScroll}>
+        <div class="column">
+          <${Problem} error=${move.error} />
+          ${from > 0 && html`<button class="more" onClick=${() => move.run(Math.max(0, from - page), from)}>Show earlier (${number(from)})</button>`}
+          ${[...shown, ...others].sort((a, b) => a.at - b.at).map(({ view }) => view)}
+          ${later > 0
+            ? html`<button class="more" onClick=${() => move.run(from + page, to - 1)}>Show later (${number(later)})</button>`
+            : html`<div class="entry reply"><${Reply} ...${draft} />${thinking && html`<p class="thinking">Thinking…</p>`}</div>`}
+        </div>
+      </div>
+      ${held !== null && html`<button class="jump" onClick=${() => setHeld(null)}><${Icon} name="arrow-down" />Latest</button>`}
+    </div>`;
+}

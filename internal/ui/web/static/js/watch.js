@@ -1,0 +1,81 @@
+// Keeps one stream open for all that the route shows, and opens it again after a break.
+import { createParser } from "../lib/eventsource-parser.js";
+import { batch, computed, effect, signal, untracked } from "../lib/signals.js";
+import { request, token } from "./api.js";
+import { route } from "./route.js";
+import { leaveSession, receive } from "./store.js";
+
+const longestSilence = 40_000; // the server writes every 15 s
+const firstPause = 250;
+const longestPause = 3000;
+
+export const offline = signal(false);
+export const sessionError = signal(""); // why the route's session cannot be shown
+
+const hidden = signal(document.hidden);
+const session = computed(() => route.value.session);
+
+const query = computed(() => {
+  if (!session.value || sessionError.value) return "overview=true";
+  const transcript = [...new Set(["lead", route.value.agent ?? "lead"])];
+  return String(new URLSearchParams({ overview: true, session: session.value, tree: true, transcript }));
+});
+
+export function watch() {
+  addEventListener("visibilitychange", () => (hidden.value = document.hidden));
+  session.subscribe(() => {
+    leaveSession();
+    sessionError.value = "";
+  });
+  effect(() => {
+    if (!token.value) return;
+    const url = `v1/watch?${query.value}`;
+    const leave = new AbortController();
+    const start = () => untracked(() => follow(url, leave.signal));
+    // A browser allows a host six connections, so hidden tabs share one turn.
+    if (hidden.value) navigator.locks?.request("cadre-watch", start);
+    else start();
+    return () => leave.abort();
+  });
+}
+
+async function follow(url, left) {
+  let pause = firstPause;
+  while (!left.aborted) {
+    try {
+      await read(url, left, () => {
+        offline.value = false;
+        pause = firstPause;
+      });
+    } catch (error) {
+      if (!left.aborted && error.status >= 404 && error.status < 500) sessionError.value = error.message;
+      if (!error.status && !error.cause) reportError(error); // neither the server's nor the network's
+    }
+    if (left.aborted) return;
+    offline.value = true;
+    await new Promise((resolve) => setTimeout(resolve, pause));
+    pause = Math.min(2 * pause, longestPause);
+  }
+}
+
+async function read(url, left, onOpen) {
+  const done = new AbortController();
+  const giveUp = () => done.abort();
+  let timer = setTimeout(giveUp, longestSilence);
+  try {
+    const response = await request(url, { signal: AbortSignal.any([left, done.signal]) });
+    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+    const parser = createParser({ onEvent: ({ event, data }) => receive[event]?.(JSON.parse(data)) });
+    onOpen();
+    for (;;) {
+      const { value } = await reader.read().catch(() => ({})); // a break is an end
+      if (value === undefined || left.aborted) return;
+      clearTimeout(timer);
+      timer = setTimeout(giveUp, longestSilence);
+      batch(() => parser.feed(value));
+    }
+  } finally {
+    clearTimeout(timer);
+    giveUp();
+  }
+}
