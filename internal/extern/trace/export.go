@@ -45,7 +45,7 @@ type exporter struct {
 	err     error       // why one did not
 }
 
-// newExporter starts one, unless env names no collector.
+// newExporter returns nil if env names no collector.
 func newExporter(env func(string) string) *exporter {
 	option := func(name string) string {
 		return cmp.Or(env("OTEL_EXPORTER_OTLP_TRACES_"+name), env("OTEL_EXPORTER_OTLP_"+name))
@@ -81,10 +81,16 @@ func newExporter(env func(string) string) *exporter {
 	for key, value := range attributes {
 		x.resource = x.resource.attribute(1, key, value)
 	}
-	ctx, abort := context.WithCancelCause(context.Background())
-	x.queue, x.abort, x.done = make(chan message, maxQueue), abort, make(chan struct{})
-	go x.run(ctx)
 	return x
+}
+
+// start is put off until there is a span, since a session may be opened only to be read.
+func (x *exporter) start() {
+	if x.queue == nil {
+		ctx, abort := context.WithCancelCause(context.Background())
+		x.queue, x.abort, x.done = make(chan message, maxQueue), abort, make(chan struct{})
+		go x.run(ctx)
+	}
 }
 
 // pairs reads key=value,key=value, with percent escapes in the values.
@@ -159,6 +165,9 @@ func (x *exporter) send(ctx context.Context, body []byte) error {
 }
 
 func (x *exporter) close() error {
+	if x.queue == nil {
+		return nil
+	}
 	close(x.queue)
 	patience := flushTime
 	if x.healthy.Load() {

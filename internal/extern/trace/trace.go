@@ -2,8 +2,8 @@
 // conventions, and exports them over OTLP. It writes the protocol itself: the
 // official exporter brings gRPC and protobuf, which every start would pay for.
 //
-// A [Tracer] is used from one goroutine. Another sends the spans, and nothing
-// waits for it but Close, briefly.
+// One goroutine applies events to a [Tracer], and Close follows the last agent's
+// end. Another sends the spans, and nothing waits for it but Close, briefly.
 package trace
 
 import (
@@ -20,7 +20,7 @@ import (
 	"github.com/cadre/cadre/event"
 )
 
-// A Tracer follows one session. A nil one does nothing.
+// A Tracer follows one session. A nil one ignores events.
 type Tracer struct {
 	exporter *exporter
 	content  bool
@@ -98,6 +98,9 @@ func (t *Tracer) begin(parent *span, operation, subject string, at time.Time) *s
 	if parent == t.parent {
 		s.sampled = t.sample(s, parent)
 	}
+	if s.sampled {
+		t.exporter.start()
+	}
 	s.set("gen_ai.operation.name", operation)
 	return s
 }
@@ -110,9 +113,6 @@ func (t *Tracer) end(s *span, at time.Time, failure string) {
 
 // Close sends what is left, if the collector is quick. It returns why spans were lost, if any were.
 func (t *Tracer) Close() error {
-	if t == nil {
-		return nil
-	}
 	if err := t.exporter.close(); err != nil {
 		return fmt.Errorf("traces were not exported: %w", err)
 	}
