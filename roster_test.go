@@ -138,3 +138,36 @@ func TestBuiltinTeamsAddNothingToALeadsRequest(t *testing.T) {
 	has(t, w.last("go").Seen(), "- scout")
 	lacks(t, w.last("go").Seen(), "- dev-lead", "crosscheck", "solver-", "analyst-", "- judge")
 }
+
+func TestBuiltinChainsRun(t *testing.T) {
+	w := newWorld(t, Script{
+		"Find the files": {Say("the facts")}, "Plan the smallest": {Say("the plan")}, "Make this change": {Say("built")},
+		"Review the change": {Say("a finding")}, "Check each finding": {Say("fixed")},
+	})
+	equal(t, w.flow(cadre.SavedChain("scout-plan-build", "the goal")).Response, "built")
+	has(t, w.last("Plan the smallest").Seen(), "the goal", "the facts")
+	has(t, w.last("Make this change").Seen(), "the goal", "the plan")
+	for _, input := range []string{"", "branch-x"} {
+		equal(t, w.flow(cadre.SavedChain("review-fix", input)).Response, "fixed")
+		has(t, w.last("Review the change").Seen(), input)
+		has(t, w.last("Check each finding").Seen(), "a finding")
+	}
+}
+
+func TestDevTeamMergesAnIsolatedCodersWork(t *testing.T) {
+	w := newWorld(t, Script{
+		"go": {
+			task("code", Args{"agent": "worker"}), task("look", Args{"agent": "reviewer", "tree": "worker-0"}),
+			Call("merge", Args{"agent": "worker-0"}), Say("done"),
+		},
+		"code": {write("b", "new"), Say("ok")}, "look": {read("b"), Echo},
+	})
+	w.write("a", "old")
+	w.commit()
+	w.opts.Yes = true
+	_, err := w.tryRun("dev-lead")
+	must(t, err)
+	has(t, w.last("go").Seen(), "branch: sub-agent/worker-0", "Start a worker for each part")
+	has(t, w.last("look").News(), "new")
+	equal(t, w.read("b"), "new")
+}
