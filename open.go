@@ -44,9 +44,9 @@ func Open(opts Options) (*Session, error) {
 
 func (s *Session) create() (err error) {
 	if s.opts.NoSave {
-		s.journal, err = journal.InMemory(s.feed.Put)
+		s.journal, err = journal.InMemory(s.publish)
 	} else {
-		s.journal, err = s.entry.Create(s.feed.Put)
+		s.journal, err = s.entry.Create(s.publish)
 		s.created = true
 	}
 	return err
@@ -72,16 +72,13 @@ func Resume(id string, opts Options) (*Session, error) {
 }
 
 func newSession(opts Options, entry journal.Entry) *Session {
-	s := &Session{opts: opts, entry: entry, chosen: Settings{Model: opts.Settings.Model}}
-	s.feed = queue.Start(func(events []event.Event) {
+	return &Session{opts: opts, entry: entry, chosen: Settings{Model: opts.Settings.Model}, feed: queue.Start(func(events []event.Event) {
 		for _, e := range events {
-			s.tracer.Apply(e)
 			if opts.OnEvent != nil {
 				opts.OnEvent(e)
 			}
 		}
-	})
-	return s
+	})}
 }
 
 func (s *Session) orClose(err error) (*Session, error) {
@@ -93,7 +90,7 @@ func (s *Session) orClose(err error) (*Session, error) {
 }
 
 func (s *Session) reopen() (err error) {
-	if s.journal, err = s.entry.Open(s.feed.Put); err != nil {
+	if s.journal, err = s.entry.Open(s.publish); err != nil {
 		return err
 	}
 	state, err := s.journal.State()

@@ -188,6 +188,7 @@ func (s *Session) Close() (err error) {
 	for _, closer := range s.closers {
 		closer()
 	}
+	s.endTrace()
 	used := s.tree != nil && s.agent("") != nil
 	if used {
 		s.tree.Close()
@@ -196,7 +197,6 @@ func (s *Session) Close() (err error) {
 		err = s.journal.Close()
 	}
 	s.feed.Close()
-	s.endTrace()
 	if s.project != nil {
 		s.project.Close()
 	}

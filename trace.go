@@ -1,14 +1,24 @@
 package cadre
 
-import (
-	"time"
+import "github.com/cadre/cadre/event"
 
-	"github.com/cadre/cadre/event"
-)
+// publish takes events as they are stored. The tracer has them first, so that it waits for no front end.
+func (s *Session) publish(events ...event.Event) {
+	for _, e := range events {
+		s.tracer.Apply(e)
+	}
+	s.feed.Put(events...)
+}
 
-// endTrace follows the last event. Lost spans are worth a notice, and fail nothing.
+// endTrace sends the last spans. Lost ones are worth a notice, and fail nothing.
 func (s *Session) endTrace() {
-	if err := s.tracer.Close(); err != nil && s.opts.OnEvent != nil {
-		s.opts.OnEvent(event.Event{Type: event.Noticed, Time: time.Now(), Text: err.Error()})
+	if s.tracer == nil {
+		return
+	}
+	var last int64
+	s.tree.View(func(state *event.State) { last = state.Seq })
+	_ = s.journal.Sync(last) // Close reports a failed journal
+	if err := s.tracer.Close(); err != nil {
+		s.tree.Emit(event.Event{Type: event.Noticed, Text: err.Error()})
 	}
 }

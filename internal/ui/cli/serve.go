@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/cadre/cadre"
+	"github.com/cadre/cadre/internal/ui/a2a"
 	"github.com/cadre/cadre/internal/ui/api"
 	"github.com/cadre/cadre/internal/ui/web"
 )
@@ -35,6 +37,10 @@ func (c *serveCmd) serve(ctx context.Context, f *flags, opts cadre.Options, prom
 	if config.Workspaces, err = c.workspaces(opts); err != nil {
 		return err
 	}
+	opts.Dir = config.Workspaces[0].Dir
+	published := a2a.New(opts, version())
+	defer published.Close()
+	config.Mounts = map[string]http.Handler{"/a2a/": published}
 	server, err := api.NewServer(config)
 	if err != nil {
 		return err
@@ -64,6 +70,7 @@ func (c *serveCmd) serve(ctx context.Context, f *flags, opts cadre.Options, prom
 	if c.Tethered {
 		ctx = untilStdinEnds(ctx)
 	}
+	context.AfterFunc(ctx, published.Close) // at once, so that clients hear how their tasks ended
 	return server.Serve(ctx, listener)
 }
 
