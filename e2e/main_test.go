@@ -64,7 +64,7 @@ func must(t testing.TB, err error) {
 }
 
 // lacking skips a test that needs a program, or in CI fails it.
-func lacking(t *testing.T, program string) {
+func lacking(t testing.TB, program string) {
 	if os.Getenv("CI") != "" {
 		t.Fatalf("install %s", program)
 	}
