@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -46,10 +47,10 @@ func (s *server) open() (l *link, err error) {
 }
 
 // connect returns the server's tools.
-func (l *link) connect(ctx context.Context) (_ []entry, err error) {
+func (l *link) connect(ctx context.Context, version string) (_ []entry, err error) {
 	// With no capabilities, a server asks for nothing: no model, no roots, no person.
 	client := sdk.NewClient(&sdk.Implementation{Name: "cadre", Version: "1"}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
-	if l.session, err = client.Connect(ctx, l.wire, nil); err != nil {
+	if l.session, err = client.Connect(ctx, l.wire, &sdk.ClientSessionOptions{ProtocolVersion: version}); err != nil {
 		return nil, err
 	}
 	l.workers.Go(func() {
@@ -76,7 +77,8 @@ func (l *link) call(ctx context.Context, params *sdk.CallToolParams) (*sdk.CallT
 	if stopped {
 		return nil, errors.New("the call was canceled, and may have done part of its work")
 	}
-	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && errors.Unwrap(err) == error(refusal) {
+	// The library's own faults are of this type too, but lie deeper.
+	if refusal, ok := errors.Unwrap(err).(*jsonrpc.Error); ok { //nolint:errorlint // as above
 		return nil, refusal // the server is well, and says no
 	}
 	l.retire()
@@ -85,11 +87,13 @@ func (l *link) call(ctx context.Context, params *sdk.CallToolParams) (*sdk.CallT
 
 // explain turns the error of a broken link into one that a person can act on.
 func (l *link) explain(ctx context.Context, err error) error {
-	switch {
+	switch request, unsent := errors.AsType[*url.Error](err); {
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
 	case errors.Is(err, io.EOF):
 		err = errors.New("it has ended")
+	case unsent:
+		err = request.Err // without the URL, which may hold a token
 	}
 	if words := l.wire.lastWords(); words != "" {
 		return fmt.Errorf("%w; its stderr ends with:\n%s", err, words)

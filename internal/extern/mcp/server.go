@@ -8,11 +8,18 @@ import (
 	"sync"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// minStart is the least time that a server gets to start and list its tools.
-const minStart = 30 * time.Second
+const (
+	// minStart is the least time that a server gets to start and list its tools.
+	minStart = 30 * time.Second
+
+	// handshake is the last version of the protocol that opens with initialize. It
+	// is tried first, since older servers hang or die at any other opening.
+	handshake = "2025-11-25"
+)
 
 // A server is one table of the settings, and the link to it if there is one.
 type server struct {
@@ -79,13 +86,26 @@ func (s *server) start(ctx context.Context) error {
 	if s.unset != nil || s.current != nil && s.current.alive.Err() == nil {
 		return s.unset
 	}
-	ctx, cancel := within(ctx, max(s.settings.timeout(), minStart))
+	patience := minStart
+	if s.settings.Timeout != "" {
+		patience = max(patience, s.settings.timeout())
+	}
+	ctx, cancel := within(ctx, patience)
 	defer cancel()
+	err := s.join(ctx, handshake)
+	if _, refused := errors.AsType[*jsonrpc.Error](err); refused {
+		return s.join(ctx, "")
+	}
+	return err
+}
+
+// join makes a link that speaks this version of the protocol, or with "" the latest that both know.
+func (s *server) join(ctx context.Context, version string) error {
 	l, err := s.open()
 	if err != nil {
 		return err
 	}
-	list, err := l.connect(ctx)
+	list, err := l.connect(ctx, version)
 	s.links.Go(l.closeWhenIdle)
 	if err != nil {
 		l.retire()
