@@ -180,6 +180,8 @@ func (g *Gate) named(r Rights, e tool.Effect) Decision {
 		return g.beyond(r, e.Kind, matches, "reads through an MCP server")
 	case r.readOnly():
 		return Decision{Deny, "this agent is readonly, and that tool may change things; describe the change in your answer instead"}
+	case len(g.fence) > 0 && !g.rules.allows(e.Kind, matches): // no fence holds a server
+		return Decision{Ask, "may change things outside its worktree, through an MCP server"}
 	}
 	return g.beyond(r, e.Kind, matches, "may change things through an MCP server")
 }

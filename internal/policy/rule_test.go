@@ -95,6 +95,10 @@ func TestMCPRules(t *testing.T) {
 	f.expectAll(t, changes, unconfined, "db2/insert", "web/post", "other/db")
 	f.expectAll(t, reads, readsOut, "web/list")
 	f.expectAll(t, reads, never, "db/Drop", "web/purge")
+	f.Gate = f.With(policy.Options{Rules: rules(t, "+mcp:db", "-mcp:db/drop"), Fence: []string{f.home}})
+	f.expect(t, changes("web/post"), unseen)
+	f.expect(t, changes("db/insert"), ruled)
+	f.expect(t, reads("web/list"), readsOut)
 	for name, want := range map[string]string{"web/post": "[mcp:web/post]", "web/*": "[]", "db/drop": "[]"} {
 		if got := fmt.Sprint(f.Suggest(changes(name))); got != want {
 			t.Errorf("for %s the offer is %s, want %s", name, got, want)
