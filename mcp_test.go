@@ -36,7 +36,7 @@ func servedTo(t *Turn) string {
 
 // awaitLog is a step that waits for the server db to have noted word.
 func (w *world) awaitLog(word string) Step {
-	return func(t *Turn) error {
+	return func(*Turn) error {
 		for deadline := time.Now().Add(time.Minute); !strings.Contains(w.read("db"), word); time.Sleep(10 * time.Millisecond) {
 			if time.Now().After(deadline) {
 				return fmt.Errorf("the server has not noted %q", word)

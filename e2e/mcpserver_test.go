@@ -75,6 +75,17 @@ func TestMCPGivesWhatTheCommandLineDoes(t *testing.T) {
 	}
 }
 
+func TestMCPAgentsScriptsCanDelegate(t *testing.T) {
+	l := newLab(t, script{"look": {shell("echo $CADRE_URL"), echo}})
+	if got := mcpCall(t, l.mcpClient("--mode", "auto"), "run", args{"agent": "worker", "task": "look"}); !strings.Contains(got.Get("response").Str, "unix://") {
+		t.Errorf("no socket in %s", got.Raw)
+	}
+}
+
+func TestMCPRefusesFlagsThatItWouldIgnore(t *testing.T) {
+	newLab(t, nil).cadre("mcp", "--tools", "read").complains(2, "--disable")
+}
+
 func TestMCPCallsRunAtOnceAndShowInPs(t *testing.T) {
 	asked := newSignal()
 	l := newLab(t, script{"wait": {all(asked.give, hang)}})
@@ -134,6 +145,7 @@ func TestPythonsMCPClient(t *testing.T) {
 				"always":  {write("always-0", "text"), write("always-1", "text"), say("written")},
 				"refuse":  {write("refused", "text"), echo},
 				"decline": {write("declined", "text"), echo},
+				"stall":   {write("unanswered", "text")},
 				"inquire": {call("ask", args{"question": "Which colour?", "options": []string{"red", "green"}}), echo},
 				"linger":  {shell(detach + "echo >&3; touch lingers; sleep 120")},
 			})

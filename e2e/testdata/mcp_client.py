@@ -14,6 +14,8 @@ news = []
 
 async def elicit(_context, form):
     forms.append(form.message)
+    if "unanswered" in form.message:
+        await anyio.sleep_forever()
     for word, content in {
         "always-0": {"answer": "always"},
         "refused": {"answer": "no", "reason": "not today"},
@@ -50,6 +52,10 @@ async def canceled():
     return b"canceled" in (await anyio.run_process([cadre, "sessions"])).stdout
 
 
+async def stalled():
+    return any("unanswered" in form for form in forms)
+
+
 async def main():
     server = StdioServerParameters(command=cadre, args=["mcp"], env=dict(os.environ))
     async with Client(server, mode=mode, elicitation_callback=elicit) as client:
@@ -74,6 +80,11 @@ async def main():
             await until(anyio.Path("lingers").exists)
             group.cancel_scope.cancel()
         await until(canceled)
+
+        async with anyio.create_task_group() as group:
+            group.start_soon(run, client, "stall")
+            await until(stalled)
+            group.cancel_scope.cancel()
         assert (await client.call_tool("list")).structured_content["agents"]
 
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/cadre/cadre"
+	"github.com/cadre/cadre/internal/ui/api"
 	"github.com/cadre/cadre/internal/ui/mcpserver"
 )
 
@@ -27,6 +28,7 @@ func (mcpCmd) Run(ctx context.Context, f *flags) error {
 
 // driveUnseen is drive with no screen, since stdin and stdout are the client's.
 func driveUnseen(opts cadre.Options, work func(*cadre.Session) (*cadre.Result, error)) (*cadre.Result, error) {
+	opts.Socket = api.ServeScripts
 	s, err := cadre.Open(opts)
 	if err != nil {
 		return nil, err
