@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 
@@ -144,7 +145,7 @@ func (h *Host) load(ctx context.Context, path string) (*module, error) {
 		return nil, err
 	}
 	// Only with several workers does compiling notice a stop.
-	compiled, err := h.runtime.CompileModule(experimental.WithCompilationWorkers(ctx, max(2, runtime.GOMAXPROCS(0))), code)
+	compiled, err := h.runtime.CompileModule(experimental.WithCompilationWorkers(ctx, max(2, runtime.GOMAXPROCS(0))), preemptible(code))
 	if err != nil {
 		return nil, fmt.Errorf("it does not load as a WASI preview 1 module: %w", err)
 	}
@@ -160,7 +161,8 @@ func (h *Host) start() (err error) {
 		return err
 	}
 	ctx := context.Background()
-	h.runtime = wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfig().
+	features := api.CoreFeaturesV2.SetEnabled(api.CoreFeatureReferenceTypes, false) // with them, a table can grow past any limit
+	h.runtime = wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfig().WithCoreFeatures(features).
 		WithCompilationCache(h.cache).WithMemoryLimitPages(maxMemory/pageSize).WithCloseOnContextDone(true).WithDebugInfoEnabled(false))
 	_, err = wasi_snapshot_preview1.Instantiate(ctx, h.runtime)
 	return err

@@ -1,0 +1,71 @@
+package wasm
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cadre/cadre/event"
+	"github.com/cadre/cadre/internal/workspace"
+)
+
+// assemble returns a module with a table, whose _start calls with 60 a function that has this code.
+func assemble(code string) []byte {
+	section := func(id byte, content string) string { return string(appendSized([]byte{id}, []byte(content))) }
+	body := func(code string) string { return string(appendSized(nil, []byte(code+"\x0b"))) }
+	return []byte("\x00asm\x01\x00\x00\x00" + section(1, "\x02\x60\x00\x00\x60\x01\x7f\x00") + section(3, "\x02\x00\x01") + section(4, "\x01\x70\x00\x01") +
+		section(7, "\x01\x06_start\x00\x00") + section(10, "\x02"+body("\x00\x41\x3c\x10\x01")+body("\x01\x02\x7e"+code)))
+}
+
+func load(ctx context.Context, t *testing.T, module []byte) error {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "m.wasm")
+	ws, err := workspace.Open(dir, nil)
+	if err = errors.Join(err, os.WriteFile(path, module, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	h := New(Config{Cache: dir})
+	defer h.Close()
+	_, err = h.Tools(ctx, &event.Spawn{Plugins: []event.Plugin{{Module: path}}}, ws)
+	return err
+}
+
+func TestRecursionWithoutALoopIsStopped(t *testing.T) {
+	const recurse = "\x20\x00\x41\x01\x6b\x10\x01" // f(n-1)
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	if err := load(ctx, t, assemble("\x20\x00\x04\x40"+recurse+recurse+"\x0b")); !errors.Is(err, context.DeadlineExceeded) {
+		t.Error(err)
+	}
+}
+
+func TestFaultyModulesSayWhy(t *testing.T) {
+	for code, want := range map[string]string{
+		"":                                 "exited without an answer",
+		"\x00":                             "unreachable",
+		"\x20\x00\x10\x01":                 "stack overflow",
+		"\xd0\x70\x41\x01\xfc\x0f\x00\x1a": "reference-types", // table.grow
+	} {
+		if err := load(t.Context(), t, assemble(code)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %s", code, err, want)
+		}
+	}
+}
+
+func TestDamagedModulesKeepTheirHeaderAndLoseNothing(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 20000 {
+		module := assemble("\x20\x00\x10\x01")
+		module[random.IntN(len(module))] = byte(random.Uint32())
+		module = module[:len(module)-random.IntN(2)*random.IntN(len(module))]
+		if got := preemptible(module); len(got) < len(module) || !slices.Equal(got[:min(8, len(module))], module[:min(8, len(module))]) {
+			t.Fatalf("%x became %x", module, got)
+		}
+	}
+}
