@@ -8,8 +8,8 @@ import (
 	"github.com/cadre/cadre/llm"
 )
 
-// RemotePrefix, before its URL, names a remote A2A agent as a model.
-const RemotePrefix = "a2a/"
+// remotePrefix and a URL name a remote A2A agent as a model.
+const remotePrefix = "a2a/"
 
 // remoteWindow is never filled: a remote agent keeps its own context.
 const remoteWindow = 1 << 26
@@ -17,13 +17,13 @@ const remoteWindow = 1 << 26
 // Remote reports whether m stands for a remote agent.
 func (m *Model) Remote() bool { return isRemote(m.Name) }
 
-func isRemote(name string) bool { return strings.HasPrefix(name, RemotePrefix) }
+func isRemote(name string) bool { return strings.HasPrefix(name, remotePrefix) }
 
 // RemoteTokens returns the tokens of remote agents, which share one of the variables of [Registry.KeyNames].
 func (r *Registry) RemoteTokens() []string { return r.remotes.Secrets() }
 
 func (r *Registry) newRemote(name string) (*Model, error) {
-	address := strings.TrimPrefix(name, RemotePrefix)
+	address := strings.TrimPrefix(name, remotePrefix)
 	u, err := ParseURL(address)
 	if err != nil {
 		return nil, fmt.Errorf("remote: %w", err)
