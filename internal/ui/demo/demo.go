@@ -18,6 +18,9 @@ import (
 	"github.com/cadre/cadre/llm"
 )
 
+// Notice tells the person what they are watching.
+const Notice = "The model in this demo is scripted, and its prices are made up.\nThe runtime, its tools and the scratch repository are real."
+
 const model = "demo/scripted"
 
 // The prices are made up, so that there is a bill to show.

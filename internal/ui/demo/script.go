@@ -41,7 +41,10 @@ func script(pace time.Duration) llmtest.Script {
 			after(1, llmtest.Say("I had divided by 10, not 100. Fixed.")),
 		}
 	}
-	s[Prompt] = []llmtest.Step{llmtest.All(wave...), after(2, sendBack), after(1, llmtest.Call("merge", args{"agent": "all"})), after(1, conclude)}
+	s[Prompt] = []llmtest.Step{
+		llmtest.All(wave...), after(2, sendBack), after(1, llmtest.Call("merge", args{"agent": "all"})), after(1, conclude),
+		llmtest.Say("My script ends here. For a real model, quit and run `cadre` in a folder of your own."),
+	}
 	return s
 }
 
@@ -65,12 +68,10 @@ func sendBack(t *llmtest.Turn) error {
 
 func conclude(t *llmtest.Turn) error {
 	for name, report := range failed(t) {
-		t.Say(fmt.Sprintf("%s said that all tests pass. The runtime's evidence said otherwise:\n\n%s\n", name, indent(report)))
+		_, check, _ := strings.Cut(report, "\nverify: ")
+		check, _, _ = strings.Cut(check, "```")
+		t.Say(fmt.Sprintf("%s said that all tests pass. The runtime's evidence said otherwise:\n\n```\n%s```\n\n", name, check))
 	}
-	t.Say("I resumed it, and then merged:\n\n" + indent(t.News()))
+	t.Say("I resumed it, and then merged:\n\n" + strings.ReplaceAll(t.News(), "[cadre]", "-"))
 	return nil
-}
-
-func indent(text string) string {
-	return "  " + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n  ") + "\n"
 }

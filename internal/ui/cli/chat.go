@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"golang.org/x/term"
+
+	"github.com/cadre/cadre"
+	"github.com/cadre/cadre/event"
+	"github.com/cadre/cadre/internal/ui/api"
+	"github.com/cadre/cadre/internal/ui/demo"
+	"github.com/cadre/cadre/internal/ui/screen"
+	"github.com/cadre/cadre/internal/ui/tui"
+)
+
+// chats reports whether a person is at a terminal, and has asked for no output of another kind.
+func (f *flags) chats() bool {
+	return f.Prompt == nil && f.Format == text && os.Getenv("TERM") != "dumb" &&
+		term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd()))
+}
+
+// chat runs the terminal UI with the job of the flags, and leaves a summary behind.
+func (f *flags) chat(ctx context.Context, resume *string) error {
+	job, err := f.job()
+	if err != nil {
+		return err
+	}
+	state, err := runUI(ctx, tui.Config{Options: f.options(), Job: job, Resume: resume})
+	if state != nil && state.Top != nil {
+		if branches := screen.Unmerged(state); len(branches) > 0 {
+			warn(fmt.Sprintf("not merged (see `cadre merge`): %.300s", strings.Join(branches, ", ")))
+		}
+		if !f.NoSave {
+			warn("to go on from here: cadre resume " + state.Session.ID)
+		}
+	}
+	return err
+}
+
+func watchDemo(ctx context.Context, opts cadre.Options) error {
+	_, err := runUI(ctx, tui.Config{Options: opts, Job: cadre.Job{Prompt: demo.Prompt}, Banner: demo.Notice})
+	return err
+}
+
+func runUI(ctx context.Context, c tui.Config) (*event.State, error) {
+	// SIGQUIT would otherwise end the process with the terminal still raw.
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGQUIT)
+	defer stop()
+	c.Open = openServed
+	state, err := tui.Run(ctx, c)
+	if state == nil {
+		return nil, err
+	}
+	if state.Top != nil {
+		fmt.Fprintln(os.Stderr, screen.Totals(state))
+	}
+	switch {
+	case err != nil:
+		warn(err.Error())
+		return state, exitFailed
+	case ctx.Err() != nil:
+		return state, exitInterrupted
+	}
+	return state, nil
+}
+
+// openServed opens a session that ps, stop and msg can reach.
+func openServed(opts cadre.Options, id *string) (s *cadre.Session, closeIt func() error, err error) {
+	show := opts.OnEvent
+	opts.Socket = api.ServeScripts
+	opts.OnEvent = func(e event.Event) {
+		show(e)
+		saveMemory(e)
+	}
+	if id == nil {
+		s, err = cadre.Open(opts)
+	} else {
+		s, err = cadre.Resume(*id, opts)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	stopServing := serve(opts, s)
+	return s, func() error {
+		stopServing()
+		return s.Close()
+	}, nil
+}

@@ -1,0 +1,223 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cadre/cadre"
+	"github.com/cadre/cadre/event"
+)
+
+// An order is something that the person has typed, which takes its turn at the session.
+type order struct {
+	typed string
+	verb  string // for the time that it runs
+	run   func(ctx context.Context, s *cadre.Session) error
+	done  update // if set, follows its success
+
+	message string // if set, a lead that is at work can take it as it is
+	sent    bool   // it is on its way there
+	held    bool   // it was turned down, and waits for the job's end
+}
+
+// A job is the order that the session is busy with.
+type job struct {
+	*order
+	began    time.Time
+	cancel   context.CancelFunc
+	stopping bool
+}
+
+func (j *job) doing() string {
+	if j.stopping {
+		return "Stopping"
+	}
+	return j.verb
+}
+
+func (a *app) enqueue(o *order) { a.queue = append(a.queue, o) }
+
+// advance starts the next order, or hands it to the lead.
+func (a *app) advance() {
+	if len(a.queue) == 0 || a.queue[0].sent {
+		return
+	}
+	next, lead := a.queue[0], a.session.state.Agent(event.Lead)
+	switch {
+	case a.job == nil:
+		a.queue = a.queue[1:]
+		a.start(next)
+	case next.message != "" && !next.held && !a.job.stopping && lead != nil && lead.Status.Live():
+		s := a.session
+		next.sent = true
+		a.work(func() update {
+			err := s.Send(event.Command{Action: event.Message, Agent: event.Lead, Text: next.message, Mail: true})
+			return func() {
+				if next.sent, next.held = false, true; err == nil {
+					a.queue = slices.DeleteFunc(a.queue, func(o *order) bool { return o == next })
+				}
+			}
+		})
+	}
+}
+
+func (a *app) start(o *order) {
+	s := a.session
+	ctx, cancel := context.WithCancel(a.ctx)
+	j := &job{order: o, began: time.Now(), cancel: cancel}
+	a.job = j
+	a.work(func() update {
+		defer cancel()
+		err := o.run(ctx, s.Session)
+		return func() { a.finish(j, err) }
+	})
+}
+
+func (a *app) finish(j *job, err error) {
+	a.job = nil
+	switch {
+	case err != nil:
+		if !j.stopping {
+			a.session.chat.add(failure(err.Error()))
+		}
+		a.withdraw(j.order)
+	case j.done != nil:
+		j.done()
+	}
+	if a.blurred && len(a.queue) == 0 {
+		a.ring()
+	}
+	a.refresh()
+}
+
+// withdraw puts the orders that have not run back into the input.
+func (a *app) withdraw(orders ...*order) {
+	var typed []string
+	for _, o := range append(orders, a.queue...) {
+		if !o.sent && o.typed != "" {
+			typed = append(typed, o.typed)
+		}
+	}
+	if a.queue = slices.DeleteFunc(a.queue, func(o *order) bool { return !o.sent }); typed != nil {
+		a.composer.restore(event.Lead, strings.Join(typed, "\n"))
+	}
+}
+
+func (a *app) stopJob() {
+	a.job.stopping = true
+	a.job.cancel()
+	a.withdraw()
+}
+
+// order queues a job. How that goes is in the events, unless they could not be stored.
+func (a *app) order(typed string, run func(context.Context, *cadre.Session) (*cadre.Result, error)) *order {
+	o := &order{typed: typed, verb: "Working", run: func(ctx context.Context, s *cadre.Session) error {
+		result, err := run(ctx, s)
+		if err == nil && result.Error != nil && strings.HasPrefix(*result.Error, cadre.ErrJournal.Error()) {
+			return errors.New(*result.Error)
+		}
+		return err
+	}}
+	a.home()
+	a.enqueue(o)
+	return o
+}
+
+// prompt gives the lead a message, now or as soon as it can read one.
+func (a *app) prompt(typed, text string) {
+	job := a.Job
+	job.Prompt = text
+	a.order(typed, func(ctx context.Context, s *cadre.Session) (*cadre.Result, error) { return s.Prompt(ctx, job) }).message = text
+}
+
+func (a *app) goOn() {
+	a.order("", func(ctx context.Context, s *cadre.Session) (*cadre.Result, error) { return s.Continue(ctx, "") })
+}
+
+// send carries out a command for a live agent. If it is refused, what was typed goes back into the input.
+func (a *app) send(c event.Command, typed, success string) {
+	s, to := a.session, a.composer.to
+	a.work(func() update {
+		err := s.Send(c)
+		return func() {
+			if err != nil {
+				a.complain(err.Error())
+				a.composer.restore(to, typed)
+			} else if success != "" {
+				a.inform(success)
+			}
+		}
+	})
+}
+
+// A setting is what the next job will run with.
+type setting struct {
+	cadre.Setup
+	problem error // why there is no model
+	banner  string
+
+	model, mode string // as the person has chosen them here
+}
+
+func (a *app) refresh() {
+	s := a.session
+	a.work(func() update {
+		setup, err := s.Setup(a.ctx)
+		return func() {
+			if s == a.session {
+				a.setting.Setup, a.setting.problem = setup, err
+			}
+		}
+	})
+}
+
+// begin shows the first session, and sets it to work if it has any.
+func (a *app) begin(s *session) {
+	a.adopt(s)
+	if a.Job.Prompt != "" {
+		a.prompt(a.Job.Prompt, a.Job.Prompt)
+	} else if s.unfinished() {
+		a.goOn()
+	}
+}
+
+func (a *app) adopt(s *session) {
+	a.session = s
+	a.pages = []page{a.conversationOf(event.Lead)}
+	a.turned()
+	a.refresh()
+}
+
+// switchTo closes the session once a saved one is open, or with no id a new one.
+func (a *app) switchTo(typed string, id *string) error {
+	if a.job != nil {
+		return errors.New("a job is running; Esc stops it")
+	}
+	var next *session
+	old, set := a.session, a.setting
+	open := func(context.Context, *cadre.Session) (err error) {
+		if next, err = a.open(id); err != nil || id != nil {
+			return err
+		}
+		if set.model != "" {
+			err = next.SetModel(set.model)
+		}
+		if set.mode != "" {
+			err = errors.Join(err, next.SetMode(set.mode))
+		}
+		return err
+	}
+	a.enqueue(&order{typed: typed, verb: "Opening", run: open, done: func() {
+		a.adopt(next)
+		if err := old.close(); err != nil {
+			next.chat.add(failure(err.Error()))
+		}
+		if top := next.state.Top; top != nil && top.Status.Live() {
+			next.chat.add(note("This session's process ended in the middle of a job; /continue goes on with it."))
+		}
+	}})
+	return nil
+}
