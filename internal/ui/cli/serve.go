@@ -37,7 +37,7 @@ func (c *serveCmd) serve(ctx context.Context, f *flags, opts cadre.Options, prom
 	if config.Workspaces, err = c.workspaces(opts); err != nil {
 		return err
 	}
-	opts.Dir = config.Workspaces[0].Dir
+	opts.Dir, opts.Socket = config.Workspaces[0].Dir, api.ServeScripts
 	published := a2a.New(opts, version())
 	defer published.Close()
 	config.Mounts = map[string]http.Handler{"/a2a/": published}
