@@ -8,10 +8,10 @@ import (
 	"github.com/cadre/cadre/internal/workspace"
 )
 
-const (
-	lastLines = 20
-	lastBytes = 4 << 10
-)
+// MaxTail is the most bytes of [Checked.Tail].
+const MaxTail = 4 << 10
+
+const lastLines = 20
 
 // Checked is what came of a command that the runtime ran.
 type Checked struct {
@@ -24,6 +24,9 @@ type Checked struct {
 // Check runs a command as the agent's shell would, but passes no gate. The
 // error is ctx's, or says why the command could not start.
 func (b *Box) Check(ctx context.Context, command string, timeout time.Duration) (Checked, error) {
+	if b.remote != nil {
+		return b.remote.Check(ctx, command, timeout)
+	}
 	o, err := b.shell.Run(ctx, workspace.Command{Script: command, Wait: timeout, Confined: b.Confined()})
 	if err != nil {
 		return Checked{}, err
@@ -36,7 +39,7 @@ func (b *Box) Check(ctx context.Context, command string, timeout time.Duration) 
 		text = o.Tail
 	}
 	text = strings.TrimRight(text, "\r\n")
-	lines := strings.Split(strings.ToValidUTF8(text[max(0, len(text)-lastBytes):], ""), "\n")
+	lines := strings.Split(strings.ToValidUTF8(text[max(0, len(text)-MaxTail):], ""), "\n")
 	c := Checked{Exit: o.Exit, Tail: strings.Join(lines[max(0, len(lines)-lastLines):], "\n"), Log: o.Log}
 	if o.End == workspace.TimedOut {
 		c.Exit, c.TimedOut = -1, true

@@ -7,6 +7,7 @@ package tools
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -57,6 +58,7 @@ type Box struct {
 	shell    *workspace.Shell
 	writable bool            // its sandbox lets it write, so it may also ask to leave
 	env      func() []string // may be nil
+	remote   Remote          // does its work, if set
 
 	mu   sync.Mutex
 	seen map[string]workspace.Version // by resolved path
@@ -69,6 +71,14 @@ func New(ws *workspace.Workspace, scratch string) *Box {
 
 // Limits say what an agent's tools are kept from.
 type Limits = workspace.Limits
+
+// InMode returns l for an agent in that mode, which says whether sandbox confines it.
+func InMode(mode tool.Mode, sandbox *workspace.Sandbox, l Limits) Limits {
+	if l.Writable = mode != tool.ReadOnly; mode == tool.ReadOnly || mode == tool.Edit {
+		l.Sandbox = sandbox
+	}
+	return l
+}
 
 // Confine puts b under l, and returns b. It must come before any other use of b.
 func (b *Box) Confine(l Limits) *Box {
@@ -85,14 +95,24 @@ func (b *Box) WithEnv(more func() []string) *Box {
 }
 
 // Confined reports whether commands run in the sandbox, unless they ask to leave it.
-func (b *Box) Confined() bool { return b.ws.Confined() }
+func (b *Box) Confined() bool {
+	if b.remote != nil {
+		return b.remote.Confined()
+	}
+	return b.ws.Confined()
+}
 
 // Fenced reports whether no command can write the paths of [Limits.Fence].
-func (b *Box) Fenced() bool { return b.ws.Fenced() }
+func (b *Box) Fenced() bool {
+	if b.remote != nil {
+		return b.remote.Fenced()
+	}
+	return b.ws.Fenced()
+}
 
 // Tools returns read, glob, grep, write, edit and shell.
 func (b *Box) Tools() []tool.Tool {
-	return []tool.Tool{
+	all := []tool.Tool{
 		{Tool: readTool, Order: tool.SideBySide, Plan: tool.Planner(b.planRead)},
 		{Tool: globTool, Order: tool.SideBySide, Plan: tool.Planner(b.planGlob)},
 		{Tool: grepTool, Order: tool.SideBySide, Plan: tool.Planner(b.planGrep)},
@@ -100,10 +120,36 @@ func (b *Box) Tools() []tool.Tool {
 		{Tool: editTool, Order: tool.InTurn, Plan: tool.Planner(b.planEdit)},
 		{Tool: shellTool, Order: tool.InTurn, Plan: tool.Planner(b.planShell)},
 	}
+	if b.remote != nil {
+		for i, t := range all {
+			all[i].Plan = b.forward(t)
+		}
+	}
+	return all
+}
+
+// Has reports whether a box has a tool of that name.
+func Has(name string) bool {
+	return slices.ContainsFunc(new(Box).Tools(), func(t tool.Tool) bool { return t.Name == name })
+}
+
+// Plan plans a call of one of the tools, by its name.
+func (b *Box) Plan(name, args string) (tool.Action, error) {
+	for _, t := range b.Tools() {
+		if t.Name == name {
+			return t.Plan(args)
+		}
+	}
+	return tool.Action{}, fmt.Errorf("there is no tool %q", name)
 }
 
 // Close ends every process that the agent started, and waits for that.
-func (b *Box) Close() { b.shell.Close() }
+func (b *Box) Close() {
+	if b.remote != nil {
+		b.remote.Close()
+	}
+	b.shell.Close()
+}
 
 func (b *Box) remember(path string, v workspace.Version) {
 	b.mu.Lock()

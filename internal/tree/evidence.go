@@ -93,11 +93,12 @@ func (n *Node) conclude(end *event.Event) {
 	case n.box == nil:
 		n.tree.View(func(*event.State) { end.Evidence = n.state.Evidence }) // it never ran, so the last still holds
 	case n.site.owner != nil && n.heads() && (n.Spawn.Guest == "" || changed):
+		n.bringBack(end)
 		if err := n.seal(end); err != nil {
-			end.Error = strings.TrimPrefix(fmt.Sprintf("%s; its changes could not be committed, and are in %s: %v", end.Error, n.site.tree.Dir, err), "; ")
-			if end.Status == event.Completed {
-				end.Status = event.Failed
-			}
+			spoil(end, fmt.Errorf("its changes could not be committed, and are in %s: %w", n.site.tree.Dir, err))
+		}
+		if lost := context.Cause(n.ctx); is[runnerError](lost) && end.Status == event.Completed { // while it was verified
+			spoil(end, lost)
 		}
 	case n.parent == nil && n.Name != event.Lead:
 		n.verifyShared(true)
@@ -109,6 +110,14 @@ func (n *Node) conclude(end *event.Event) {
 			}
 		}
 	})
+}
+
+// spoil adds err to an ending, which is then no success.
+func spoil(end *event.Event, err error) {
+	end.Error = strings.TrimPrefix(end.Error+"; "+err.Error(), "; ")
+	if end.Status == event.Completed {
+		end.Status = event.Failed
+	}
 }
 
 // seal commits the worktree's changes and checks them. With none, there is no evidence.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/policy"
+	"github.com/cadre/cadre/internal/tools"
 	"github.com/cadre/cadre/llm"
 	"github.com/cadre/cadre/tool"
 )
@@ -25,6 +26,9 @@ func (n *Node) Admit(ctx context.Context, call llm.Call, action tool.Action, ear
 	}
 	if e.Untracked || has(action, tool.Write) {
 		n.beforeChange()
+		if !tools.Has(call.Name) {
+			n.site.berth.outdate() // it works on the files here
+		}
 	}
 	n.Record(e)
 
@@ -95,6 +99,9 @@ func (n *Node) judge(effects []tool.Effect) (strictest policy.Decision, doubts [
 				d = theirs
 			}
 		}
+		if d.Verdict == policy.Allow && e.Doubt != "" {
+			d = policy.Decision{Verdict: policy.Ask, Reason: e.Doubt}
+		}
 		if d.Verdict == policy.Ask && n.Spawn.Consented && (e.Kind == tool.Search || e.Kind == tool.Fetch && !e.Near) {
 			continue
 		}
@@ -145,6 +152,7 @@ func (t *Tree) grant(rules []string) {
 	for _, text := range rules {
 		if rule, err := policy.ParseRule(text); err == nil { // the gate wrote them
 			t.Gate.Rules.Grant(rule)
+			t.home.granted = append(t.home.granted, rule)
 		}
 	}
 	for _, n := range t.live {

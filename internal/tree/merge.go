@@ -112,6 +112,7 @@ func (n *Node) Merge(ctx context.Context, branches []Branch) ([]worktree.Outcome
 		options.Verify = n.verifyCombined
 	}
 	outcomes, err := checkout.Merge(ctx, trees, options)
+	n.site.berth.outdate()
 	for _, o := range outcomes {
 		t.Emit(event.Event{Type: event.Merged, Agent: o.Tree.Name, Text: string(o.Status)})
 	}
@@ -119,11 +120,19 @@ func (n *Node) Merge(ctx context.Context, branches []Branch) ([]worktree.Outcome
 }
 
 func (n *Node) verifyCombined(_ context.Context, root string) (ok bool, report string, err error) {
-	scratch := &site{caller: n.site}
+	scratch := &site{caller: n.site, tree: worktree.Tree{Dir: root}, berth: newBerth(nil, n.site)}
+	defer scratch.berth.close()
 	if err := n.tree.furnish(scratch, root); err != nil {
 		return false, "", err
 	}
-	if err := n.setUp(scratch); err != nil {
+	if scratch.berth != nil {
+		_, err = n.reach(scratch, true)
+	} else {
+		err = n.setUp(n.newBox(scratch))
+	}
+	if is[runnerError](err) {
+		return false, "", fmt.Errorf("nothing was merged: %w", err)
+	} else if err != nil {
 		return false, err.Error(), context.Cause(n.ctx)
 	}
 	return ForMerge(n.verify(scratch))

@@ -12,11 +12,11 @@ import (
 	"sync"
 
 	"github.com/cadre/cadre/event"
+	"github.com/cadre/cadre/internal/config"
 	"github.com/cadre/cadre/internal/policy"
 	"github.com/cadre/cadre/internal/tools"
 	"github.com/cadre/cadre/internal/workspace"
 	"github.com/cadre/cadre/internal/worktree"
-	"github.com/cadre/cadre/tool"
 )
 
 // A site is where agents work: the person's folder, or a worktree.
@@ -34,10 +34,12 @@ type site struct {
 	filled  chan struct{}     // closed once its files are there
 	fillErr error
 	release func()
+	berth   *berth // set if its agents' files and commands are on a runner
 
 	// Guarded by the tree's lock.
 	users   int
-	checked string // the git tree of its files when they were last verified
+	checked string        // the git tree of its files when they were last verified
+	granted []policy.Rule // at home: the rules that the person has granted
 }
 
 func (t *Tree) newHome() *site {
@@ -81,12 +83,13 @@ func (t *Tree) exit(s *site) {
 	}
 	t.mu.Unlock()
 	if last && s.release != nil {
+		s.berth.close()
 		s.release()
 	}
 }
 
 func newWorktree(caller *site, owner *event.Agent) *site {
-	s := &site{caller: caller, owner: owner, filled: make(chan struct{})}
+	s := &site{caller: caller, owner: owner, filled: make(chan struct{}), berth: newBerth(owner.Runner, caller)}
 	var once sync.Once
 	var err error
 	s.open = func(n *Node) error {
@@ -101,7 +104,10 @@ func (n *Node) moveIn() error {
 	if n.site.owner == nil {
 		return nil
 	}
-	return n.site.open(n)
+	if err := n.site.open(n); err != nil || n.site.berth == nil {
+		return err
+	}
+	return n.board()
 }
 
 // make claims the branch, or takes it up again, and starts the checkout, which
@@ -144,7 +150,11 @@ func (s *site) make(n *Node) error {
 	s.release = func() { cancel(); <-s.filled; release() }
 	go func() {
 		defer close(s.filled)
-		s.fillErr = from.Populate(ctx, s.tree, t.Copy)
+		if s.berth != nil {
+			s.fillErr = from.PopulateTracked(ctx, s.tree)
+		} else {
+			s.fillErr = from.Populate(ctx, s.tree, t.Copy)
+		}
 	}()
 	if owner.Name == n.Name {
 		return s.catchUp(n, from, owner.Merge, bare)
@@ -188,7 +198,26 @@ func (s *site) annotate(n *Node, from *worktree.Checkout) (worktree.Notes, error
 			}
 		}
 	})
+	settings, err := withVerify(settings, n.Verify(), n.tree.Verify)
+	if err != nil {
+		return worktree.Notes{}, err
+	}
 	return from.Annotate(context.Background(), s.tree, settings, written)
+}
+
+// withVerify returns a session's saved settings with a team's command in place of their own.
+func withVerify(saved json.RawMessage, team, own Command) (json.RawMessage, error) {
+	if team == own {
+		return saved, nil
+	}
+	var settings config.Settings
+	if err := json.Unmarshal(saved, &settings); err != nil {
+		return nil, err
+	}
+	if settings.Verify = team.Text; team.Vetted {
+		settings.Vetted = append(settings.Vetted, team.Text)
+	}
+	return json.Marshal(settings)
 }
 
 // catchUp records the worktree. If its last merge was refused, it first brings
@@ -258,9 +287,9 @@ func (n *Node) awaitFiles() error {
 		return fmt.Errorf("your worktree could not be checked out, so stop and report this: %w", s.fillErr)
 	}
 	due := false
-	n.tree.View(func(*event.State) { due = s.owner == n.state && !n.state.Prepared })
+	n.tree.View(func(*event.State) { due = s.berth == nil && s.owner == n.state && !n.state.Prepared })
 	if due && n.unprepared == nil && n.tree.Setup.Text != "" {
-		if n.unprepared = n.setUp(s); n.unprepared == nil {
+		if n.unprepared = n.setUp(n.newBox(s)); n.unprepared == nil {
 			n.Record(event.Event{Type: event.Prepared})
 		}
 	}
@@ -270,11 +299,11 @@ func (n *Node) awaitFiles() error {
 // newBox returns n's tools for work at s.
 func (n *Node) newBox(s *site) *tools.Box {
 	t := n.tree
-	limits := tools.Limits{Writable: n.rights.Mode != tool.ReadOnly, Guard: s.gate, Redact: t.Redact, Fence: s.fence}
-	if n.rights.Mode == tool.ReadOnly || n.rights.Mode == tool.Edit {
-		limits.Sandbox = t.Sandbox
+	box := tools.New(s.ws, t.Scratch).Confine(tools.InMode(n.rights.Mode, t.Sandbox, tools.Limits{Guard: s.gate, Redact: t.Redact, Fence: s.fence}))
+	if s.berth != nil {
+		box.On(&farBox{n: n, site: s})
 	}
-	return tools.New(s.ws, t.Scratch).Confine(limits)
+	return box
 }
 
 // Workspace returns the folder that n works in, without what the rules hide.

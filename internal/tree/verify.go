@@ -68,29 +68,30 @@ func (n *Node) verify(s *site) *event.Check {
 			return &event.Check{Command: n.Verify().Text, Problem: "not run: " + err.Error()}
 		}
 	}
-	return n.runCommand(s, "verify", n.Verify())
+	return n.runCommand(n.newBox(s), "verify", n.Verify())
 }
 
-func (n *Node) setUp(s *site) error {
+func (n *Node) setUp(box *tools.Box) error {
 	if n.tree.Setup.Text == "" {
 		return nil
 	}
-	if check := n.runCommand(s, "isolate_setup", n.tree.Setup); !check.Passed() {
+	if check := n.runCommand(box, "isolate_setup", n.tree.Setup); !check.Passed() {
 		return fmt.Errorf("the worktree could not be set up, so stop and report this: %s → %s\n%s", check.Command, check.Outcome(), check.Tail)
 	}
 	return nil
 }
 
-// runCommand runs a command of the settings at s, confined as n's own would be.
-func (n *Node) runCommand(s *site, key string, c Command) *event.Check {
+// runCommand runs a command of the settings in a new box of n's, which it closes.
+func (n *Node) runCommand(box *tools.Box, key string, c Command) *event.Check {
 	check := &event.Check{Command: c.Text}
-	box := n.newBox(s)
 	defer box.Close()
 	err := n.ready()
 	if err == nil && !c.Vetted {
 		args, _ := json.Marshal(map[string]string{"command": c.Text})
-		action := tool.Action{Summary: c.Text, Effects: []tool.Effect{{Kind: tool.Execute, Target: c.Text, Confined: box.Confined()}}}
-		err = n.permit(n.ctx, llm.Call{Name: "shell", Args: string(args)}, action)
+		var action tool.Action
+		if action, err = box.Plan("shell", string(args)); err == nil {
+			err = n.permit(n.ctx, llm.Call{Name: "shell", Args: string(args)}, action)
+		}
 	}
 	if denial, denied := errors.AsType[*event.Denial](err); denied {
 		n.Record(event.Event{Type: event.Noticed, Denial: denial, Text: fmt.Sprintf("the project's %s command was not allowed to run; see `cadre trust`", key)})

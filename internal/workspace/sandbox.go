@@ -52,6 +52,9 @@ func NewSandbox(env []string, o SandboxOptions) *Sandbox {
 	return s
 }
 
+// Options returns those that s was made with.
+func (s *Sandbox) Options() SandboxOptions { return s.options }
+
 // Serves reports whether commands can be confined to a workspace that they may, or may not, write.
 func (s *Sandbox) Serves(writable bool) bool {
 	j := s.jail()

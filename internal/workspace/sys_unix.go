@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"os/exec"
 	"syscall"
 )
 
@@ -39,3 +40,10 @@ func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: tru
 
 // signalGroup signals the group that pid led, and reports whether anyone was left in it.
 func signalGroup(pid int, sig syscall.Signal) bool { return syscall.Kill(-pid, sig) == nil }
+
+// Detach leaves cmd no terminal to prompt on. A cancel reaches what it has
+// started too, and lets it tidy up.
+func Detach(cmd *exec.Cmd) {
+	cmd.SysProcAttr = ownSession()
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+}

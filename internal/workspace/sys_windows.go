@@ -26,3 +26,6 @@ func ownSession() *syscall.SysProcAttr {
 func signalGroup(pid int, sig syscall.Signal) bool {
 	return sig == syscall.SIGKILL && exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(pid)).Run() == nil
 }
+
+// Detach leaves cmd no console to prompt on.
+func Detach(cmd *exec.Cmd) { cmd.SysProcAttr = ownSession() }

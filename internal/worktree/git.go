@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/cadre/cadre/internal/workspace"
 )
 
 const (
@@ -31,7 +34,9 @@ type git struct {
 	env      []string
 	settings []string
 	stdin    string
-	limit    int // of stdout, past which the command ends with errTooLong; 0 is none
+	in       io.Reader // in place of stdin
+	out      io.Writer // takes what would be returned
+	limit    int       // of stdout, past which the command ends with errTooLong; 0 is none
 }
 
 var errTooLong = errors.New("too much output")
@@ -66,6 +71,16 @@ func (g git) given(stdin string) git {
 	return g
 }
 
+func (g git) reading(in io.Reader) git {
+	g.in = in
+	return g
+}
+
+func (g git) writing(out io.Writer) git {
+	g.out = out
+	return g
+}
+
 func (g git) upTo(limit int) git {
 	g.limit = limit
 	return g
@@ -84,7 +99,7 @@ func (g git) command(ctx context.Context, args []string) *exec.Cmd {
 	}
 	cmd := exec.CommandContext(ctx, "git", append(flags, args...)...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = g.dir, g.env, 2*time.Second
-	detach(cmd)
+	workspace.Detach(cmd)
 	return cmd
 }
 
@@ -94,7 +109,7 @@ func (g git) raw(ctx context.Context, args ...string) (string, error) {
 	defer cancel()
 	stdout, stderr := capped{limit: g.limit, full: errTooLong}, capped{limit: maxStderr}
 	cmd := g.command(ctx, args)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(g.stdin), &stdout, &stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = cmp.Or[io.Reader](g.in, strings.NewReader(g.stdin)), cmp.Or[io.Writer](g.out, &stdout), &stderr
 	err := cmd.Run()
 	switch {
 	case stdout.cut:

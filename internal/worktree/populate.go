@@ -33,6 +33,16 @@ func (c *Checkout) Populate(ctx context.Context, t Tree, extra []string) error {
 	return nil
 }
 
+// PopulateTracked is Populate for a tree in which no command will run: it copies nothing.
+func (c *Checkout) PopulateTracked(ctx context.Context, t Tree) error {
+	w, err := c.own(ctx, t)
+	if err != nil {
+		return err
+	}
+	defer w.unlock()
+	return c.restore(ctx, w)
+}
+
 // furnish runs checkout, and then copies into w what git does not bring.
 func (c *Checkout) furnish(ctx context.Context, w *Checkout, extra []string, checkout func() error) error {
 	var wanted []string

@@ -49,7 +49,12 @@ type stage struct {
 // stage takes in all files but the ignored, the copied and those under hidden.
 // It avoids git add, which runs git in each submodule, by that one's settings.
 func (c *Checkout) stage(ctx context.Context, hidden ...string) (*stage, error) {
-	s := &stage{c: c, index: c.private("index-" + rand.Text())}
+	return c.stageAt(ctx, c.private("index-"+rand.Text()), hidden...)
+}
+
+func (c *Checkout) stageAt(ctx context.Context, index string, hidden ...string) (*stage, error) {
+	s := &stage{c: c, index: index}
+	s.close() // an earlier process may have left one
 	s.git = c.git.with("GIT_INDEX_FILE="+s.index).set("core.splitIndex=false", "core.ignoreStat=false")
 	err := copyIndex(filepath.Join(c.gitDir, "index"), s.index)
 	if err == nil {

@@ -1,0 +1,187 @@
+package remote
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/cadre/cadre/internal/config"
+	"github.com/cadre/cadre/internal/policy"
+	"github.com/cadre/cadre/internal/policy/secret"
+	"github.com/cadre/cadre/internal/tools"
+	"github.com/cadre/cadre/internal/workspace"
+	"github.com/cadre/cadre/internal/worktree"
+)
+
+// A Host holds one workspace for a supervisor.
+type Host struct {
+	env  []string
+	ctx  context.Context // ends as the host closes
+	stop context.CancelFunc
+
+	life  sync.RWMutex // is read-locked by each call, and locked to open and close
+	files sync.Mutex   // held while they travel
+
+	// Set by open.
+	replica *worktree.Replica
+	ws      *workspace.Workspace
+	scratch string
+	rules   *policy.Rules
+	gate    *policy.Gate
+	sandbox *workspace.Sandbox
+	limits  tools.Limits
+
+	mu      sync.Mutex
+	boxes   map[int64]*hostBox
+	actions int64
+}
+
+// NewHost returns a host whose commands get env. The caller must close it.
+func NewHost(env []string) *Host {
+	h := &Host{env: env, boxes: map[int64]*hostBox{}}
+	h.ctx, h.stop = context.WithCancel(context.Background())
+	return h
+}
+
+// Done is closed once the host begins to close.
+func (h *Host) Done() <-chan struct{} { return h.ctx.Done() }
+
+// Close ends the workspace's processes, and removes its files.
+func (h *Host) Close() {
+	h.stop()
+	h.life.Lock()
+	defer h.life.Unlock()
+	for id, b := range h.boxes {
+		b.Close()
+		delete(h.boxes, id)
+	}
+	if h.sandbox != nil {
+		h.sandbox.Close()
+	}
+	if h.replica != nil {
+		h.replica.Close()
+	}
+	h.replica, h.sandbox = nil, nil
+}
+
+// Handle is a [Handler]. What goes wrong is said in the reply.
+func (h *Host) Handle(ctx context.Context, op string, in io.Reader, out io.Writer) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(h.ctx, cancel)()
+
+	var req request
+	var r reply
+	pack, err := receive(in, &req)
+	switch {
+	case err != nil:
+	case op == opClose:
+		h.Close()
+	case op == opOpen:
+		r, err = h.open(ctx, req, pack)
+	default:
+		r, err = h.answer(ctx, op, req, pack)
+	}
+	if err != nil {
+		r = reply{Err: err.Error()}
+	}
+	// If either fails, the supervisor has given up, or finds the message or the pack cut short.
+	head, _ := json.Marshal(r)
+	_, _ = out.Write(head)
+	if r.Tree != "" && r.Tree != req.Shipment.From {
+		h.life.RLock()
+		defer h.life.RUnlock()
+		if h.replica != nil {
+			_ = h.replica.Pack(ctx, worktree.Shipment{From: req.Shipment.From, To: r.Tree}, out)
+		}
+	}
+	return nil
+}
+
+func (h *Host) answer(ctx context.Context, op string, req request, pack io.Reader) (r reply, err error) {
+	h.life.RLock()
+	defer h.life.RUnlock()
+	if h.gate == nil || h.ctx.Err() != nil {
+		return r, errors.New("the workspace is not open")
+	}
+	switch op {
+	case opSave:
+		h.files.Lock()
+		defer h.files.Unlock()
+		changes, omitted, err := h.replica.Changes(ctx, req.Shipment.From)
+		return reply{Tree: changes.To, Omitted: omitted}, err
+	case opLoad:
+		h.files.Lock()
+		defer h.files.Unlock()
+		return r, h.replica.Take(ctx, req.Shipment, pack)
+	case opPlan:
+		return h.plan(req)
+	case opPreview, opRun, opCancel:
+		return h.act(ctx, op, req)
+	case opCheck:
+		r.Checked, err = h.box(req).Check(ctx, req.Command, req.Timeout)
+		return r, err
+	case opRelease:
+		h.release(req.Box)
+		return r, nil
+	}
+	return r, fmt.Errorf("there is no call %q", op)
+}
+
+func (h *Host) open(ctx context.Context, req request, pack io.Reader) (reply, error) {
+	h.life.Lock()
+	defer h.life.Unlock()
+	if h.replica != nil || req.Terms == nil || len(req.Shipment.Commits) == 0 {
+		return reply{}, errors.New("a workspace is opened once, with terms and a commit")
+	}
+	t := req.Terms
+	env := policy.Scrub(h.env, t.KeyNames)
+	if len(env) < len(h.env) {
+		policy.HideProcess()
+	}
+	dirs, err := config.FindDirs("/", h.getenv)
+	if err != nil {
+		return reply{}, err
+	}
+	parent := filepath.Join(dirs.State, "workspaces")
+	if h.replica, err = worktree.NewReplica(ctx, parent, t.Prefix, env, req.Shipment, pack); err != nil {
+		return reply{}, err
+	}
+	root := h.replica.Root()
+	env = h.replica.Environ(env, t.Origin)
+	if h.ws, err = workspace.Open(filepath.Join(root, t.Prefix), env); err != nil {
+		return reply{}, err
+	}
+	h.scratch, h.rules = filepath.Join(h.replica.Dir(), "scratch"), &policy.Rules{Allow: t.Allow, Deny: t.Deny}
+
+	own, fence := []string{dirs.State, filepath.Join(dirs.Config, "cadre")}, append(t.Fence, h.replica.GitDir())
+	h.sandbox = workspace.NewSandbox(env, workspace.SandboxOptions{Read: t.Read, Scratch: h.scratch, Hide: slices.Concat(own, t.Hide)})
+	h.gate = policy.NewGate(h.ws, h.scratch).With(policy.Options{
+		Rules: h.rules, Project: filepath.Join(root, t.Project), Protect: slices.Concat(own, t.Protect), Fence: append(slices.Clone(fence), parent, t.Worktrees),
+	})
+	h.limits = tools.Limits{Guard: h.gate, Fence: fence}
+	if t.Scans {
+		var keys []string
+		for _, name := range t.KeyNames {
+			keys = append(keys, h.getenv(name))
+		}
+		h.limits.Redact = secret.New(keys).Redact
+	}
+	fenced := h.ws.Limited(tools.Limits{Sandbox: h.sandbox, Fence: fence}).Fenced()
+	return reply{Root: root, Scratch: h.scratch, Fenced: fenced}, nil
+}
+
+func (h *Host) getenv(name string) string {
+	for _, entry := range slices.Backward(h.env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}

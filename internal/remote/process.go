@@ -1,0 +1,86 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cadre/cadre/internal/workspace"
+)
+
+const (
+	maxStderr = 2 << 10
+	// leaveTime is how long a runner has to end once its input has, and again once it is told to.
+	leaveTime = 3 * time.Second
+)
+
+// A Runner is a command that reaches a host.
+type Runner struct {
+	Args []string
+	Dir  string
+	Env  []string
+}
+
+// A process is a runner that has been started.
+type process struct {
+	pipe
+	stderr *tail
+	stop   func() (status int, how string) // ends it, and waits for that. how is "" if it had to be told
+}
+
+func (r Runner) start() (*process, error) {
+	ctx, kill := context.WithCancel(context.Background())
+	cmd := exec.CommandContext(ctx, r.Args[0], r.Args[1:]...)
+	workspace.Detach(cmd) // Ctrl-C must leave it time to save
+	// The pipes of exec would close as it exits, with its last words unread.
+	fromIt, stdout, err1 := os.Pipe()
+	stdin, toIt, err2 := os.Pipe()
+	p := &process{pipe: pipe{fromIt, toIt, func() { toIt.Close(); fromIt.Close() }}, stderr: new(tail)}
+	cmd.Dir, cmd.Env, cmd.WaitDelay = r.Dir, r.Env, leaveTime
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, p.stderr
+	err := errors.Join(err1, err2)
+	if err == nil {
+		err = cmd.Start()
+	}
+	stdin.Close()
+	stdout.Close()
+	if err != nil {
+		kill()
+		p.close()
+		return nil, err
+	}
+	p.stop = sync.OnceValues(func() (int, string) {
+		p.close()
+		defer time.AfterFunc(leaveTime, kill).Stop()
+		defer kill()
+		if err := cmd.Wait(); ctx.Err() != nil && !errors.Is(err, exec.ErrWaitDelay) {
+			return -1, ""
+		}
+		return cmd.ProcessState.ExitCode(), cmd.ProcessState.String()
+	})
+	return p, nil
+}
+
+// A tail keeps the end of what is written to it.
+type tail struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.text = append(t.text, p...)
+	t.text = t.text[max(0, len(t.text)-maxStderr):]
+	return len(p), nil
+}
+
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return strings.TrimSpace(strings.ToValidUTF8(string(t.text), ""))
+}

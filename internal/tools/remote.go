@@ -1,0 +1,39 @@
+package tools
+
+import (
+	"context"
+	"path/filepath"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/cadre/cadre/internal/workspace"
+	"github.com/cadre/cadre/tool"
+)
+
+// A Remote is a [Box] on another machine. Its methods are those of a Box.
+type Remote interface {
+	Plan(name, args string) (tool.Action, error)
+	Check(ctx context.Context, command string, timeout time.Duration) (Checked, error)
+	Confined() bool
+	Fenced() bool
+	Close()
+}
+
+// On has r do b's work, and returns b. It must come before any other use of b.
+func (b *Box) On(r Remote) *Box {
+	b.remote = r
+	return b
+}
+
+// forward sends away all calls of t but reads of the scratch folder, where long reports and piped input are kept.
+func (b *Box) forward(t tool.Tool) func(string) (tool.Action, error) {
+	return func(args string) (tool.Action, error) {
+		if t.Order == tool.SideBySide {
+			if path := gjson.Get(args, "path").Str; filepath.IsAbs(path) && workspace.Within(b.scratch, path) {
+				return t.Plan(args)
+			}
+		}
+		return b.remote.Plan(t.Name, args)
+	}
+}

@@ -1,0 +1,120 @@
+package tree
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/cadre/cadre/event"
+	"github.com/cadre/cadre/internal/policy"
+	"github.com/cadre/cadre/internal/remote"
+	"github.com/cadre/cadre/internal/tools"
+	"github.com/cadre/cadre/tool"
+)
+
+const afresh = "Its files are as your last finished call left them, apart from those that git ignores. " +
+	"Those are gone, and so are your background processes. Read a file again before you edit it."
+
+// A farBox is a [tools.Remote] that follows its site from one machine to the
+// next. It is for its agent's own goroutine, but its actions run on any.
+type farBox struct {
+	n     *Node
+	site  *site
+	fixed *remote.Workspace          // if set, the one that it is setting up
+	box   atomic.Pointer[remote.Box] // nil before its first call, and once its agent has been told of a move
+}
+
+// open returns the box for a call. One that is on a lost machine is kept until a call has failed there.
+func (b *farBox) open() (box *remote.Box, err error) {
+	if box = b.box.Load(); box == nil {
+		ws := b.fixed
+		if ws == nil {
+			if ws, err = b.n.reach(b.site, true); err != nil {
+				return nil, err
+			}
+		}
+		box = ws.Box(b.n.rights)
+		b.box.Store(box)
+	}
+	// A hook, such as a formatter, works on the files here.
+	if b.site.berth.outdated.Swap(false) || b.n.tree.Hooks.Has(policy.PostToolUse) {
+		_, _ = box.Workspace().Sync(b.n.ctx) // what fails here fails again, in the call or the next save
+	}
+	return box, nil
+}
+
+// failed returns what the model is to be told of err, which gave a call that outcome.
+func (b *farBox) failed(err error, outcome string) error {
+	switch {
+	case !is[*remote.Lost](err) || b.fixed != nil:
+		return err
+	case moved(err):
+		b.box.Store(nil)
+		return &moveError{outcome + ": your workspace's machine was lost, and you go on at another. " + afresh}
+	}
+	return fmt.Errorf("%s: %w", outcome, b.n.strand(b.site, err))
+}
+
+type moveError struct{ text string }
+
+func (e *moveError) Error() string { return e.text }
+
+func (b *farBox) Plan(name, args string) (tool.Action, error) {
+	n := b.n
+	box, err := b.open()
+	if err != nil {
+		return tool.Action{}, err
+	}
+	var granted []policy.Rule
+	n.tree.View(func(*event.State) { granted = n.tree.home.granted })
+	action, err := box.Plan(n.ctx, name, args, granted)
+	if err != nil {
+		return action, b.failed(err, "not run")
+	}
+	run := action.Run
+	action.Run = func(ctx context.Context) (tool.Result, error) {
+		result, err := run(ctx)
+		if err == nil && (has(action, tool.Write) || slices.ContainsFunc(action.Effects, n.untracked)) {
+			err = box.Save(ctx, &result)
+		}
+		if err != nil {
+			return tool.Result{}, b.failed(err, "outcome unknown, and it has not been run again")
+		}
+		return result, nil
+	}
+	return action, nil
+}
+
+// Check runs the command again after a move: it is the runtime's, whose result is still needed. The person is told.
+func (b *farBox) Check(ctx context.Context, command string, timeout time.Duration) (tools.Checked, error) {
+	for {
+		box, err := b.open()
+		if err != nil {
+			return tools.Checked{}, err
+		}
+		checked, err := box.Check(ctx, command, timeout)
+		checked.Tail = b.n.tree.Redact(checked.Tail)
+		if err = b.failed(err, "outcome unknown"); !is[*moveError](err) {
+			return checked, err
+		}
+		b.n.Notice("running %q again, since its machine was lost", command)
+	}
+}
+
+func (b *farBox) Confined() bool {
+	box := b.box.Load()
+	return box != nil && box.Confined()
+}
+
+func (b *farBox) Fenced() bool {
+	ws := b.site.berth.ws.Load()
+	return ws != nil && ws.Fenced()
+}
+
+func (b *farBox) Close() {
+	if box := b.box.Load(); box != nil {
+		box.Close(b.n.ctx)
+	}
+}
