@@ -23,6 +23,9 @@ import (
 type promptCmd struct{}
 
 func (promptCmd) Run(ctx context.Context, f *flags) error {
+	if f.chats() {
+		return f.chat(ctx, nil)
+	}
 	if f.Prompt == nil && term.IsTerminal(int(os.Stdin.Fd())) {
 		return errors.New("give a job with -p \"…\". `cadre demo` shows one, and `cadre --help` lists the commands")
 	}
@@ -41,7 +44,7 @@ func (c *runCmd) Run(ctx context.Context, f *flags) error {
 
 type resumeCmd struct {
 	Session  string `arg:"" optional:"" help:"Its id, or the start or end of it. The default is this folder's latest."`
-	Headless bool   `help:"Just go on: without -p, do not wait for piped input."`
+	Headless bool   `help:"Just go on: open no terminal UI, and without -p, do not wait for piped input."`
 }
 
 func (c *resumeCmd) Run(ctx context.Context, f *flags) error {
@@ -51,6 +54,9 @@ func (c *resumeCmd) Run(ctx context.Context, f *flags) error {
 	}
 	if f.shapesLead() || f.Worktree || f.Schema != "" || f.BestOf != nil {
 		return errors.New("a session keeps its job, so --agent, --team, --preamble, --tools, --schema, --best-of and --worktree do not go with resume; --disable does")
+	}
+	if !c.Headless && f.chats() {
+		return f.chat(ctx, &c.Session)
 	}
 	open := func(opts cadre.Options) (*cadre.Session, error) { return cadre.Resume(c.Session, opts) }
 	return f.drive(f.options(), open, func(s *cadre.Session) (*cadre.Result, error) {
@@ -75,13 +81,16 @@ func (c *demoCmd) Run(ctx context.Context, f *flags) error {
 	defer os.RemoveAll(scratch)
 	pace := time.Duration(0)
 	if c.Web || term.IsTerminal(int(os.Stderr.Fd())) {
-		pace = 300 * time.Millisecond
+		pace = 450 * time.Millisecond
 	}
 	opts, err := demo.Prepare(scratch, pace)
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(os.Stderr, "The model in this demo is scripted, and its prices are made up.\nThe runtime, its tools and the scratch repository are real.\n\n$ cadre -p %q\n\n", demo.Prompt)
+	if !c.Web && f.chats() {
+		return watchDemo(ctx, opts)
+	}
+	fmt.Fprintf(os.Stderr, "%s\n\n$ cadre -p %q\n\n", demo.Notice, demo.Prompt)
 	if c.Web {
 		return (&serveCmd{Listen: "127.0.0.1:0", Idle: time.Hour}).serve(ctx, f, opts, demo.Prompt)
 	}
