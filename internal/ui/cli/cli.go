@@ -80,6 +80,7 @@ type commands struct {
 	Trust      trustCmd      `cmd:"" help:"Trust this project's settings, agents and teams as they are now."`
 	MCP        mcpCmd        `cmd:"" name:"mcp" help:"Offer the agents to an MCP client, on stdio."`
 	Serve      serveCmd      `cmd:"" help:"Serve the HTTP API and the web console."`
+	Workspace  workspaceCmd  `cmd:"" help:"Serve a workspace on stdio, as a runner."`
 	Demo       demoCmd       `cmd:"" help:"Watch a scripted model at work; needs no key."`
 	Completion completionCmd `cmd:"" help:"Print a completion script for bash, zsh or fish."`
 	Complete   completeCmd   `cmd:"" hidden:"" name:"__complete"`
