@@ -83,7 +83,7 @@ func (f *files) change(do func() sys.Errno, paths ...string) sys.Errno {
 	return errno
 }
 
-func (f *files) OpenFile(name string, flag sys.Oflag, perm fs.FileMode) (sys.File, sys.Errno) {
+func (f *files) OpenFile(name string, flag sys.Oflag, _ fs.FileMode) (sys.File, sys.Errno) {
 	path, errno := f.find(name, flag&sys.O_NOFOLLOW == 0)
 	if errno != 0 {
 		return nil, errno
@@ -95,7 +95,7 @@ func (f *files) OpenFile(name string, flag sys.Oflag, perm fs.FileMode) (sys.Fil
 	}
 	opened := &file{files: f, path: path}
 	open := func() (errno sys.Errno) {
-		opened.File, errno = dir.OpenFile(base, flag|sys.O_NOFOLLOW, perm)
+		opened.File, errno = dir.OpenFile(base, flag|sys.O_NOFOLLOW, 0o666) // WASI has no modes, so the umask decides
 		return errno
 	}
 	if flag&(sys.O_WRONLY|sys.O_RDWR|sys.O_CREAT|sys.O_TRUNC) == 0 {
@@ -122,7 +122,7 @@ func (f *files) stat(name string, follow bool) (wazerosys.Stat_t, sys.Errno) {
 	return dir.Lstat(base)
 }
 
-func (f *files) Mkdir(name string, perm fs.FileMode) sys.Errno {
+func (f *files) Mkdir(name string, _ fs.FileMode) sys.Errno {
 	path, errno := f.find(name, false)
 	if errno != 0 {
 		return errno
@@ -137,7 +137,7 @@ func (f *files) Mkdir(name string, perm fs.FileMode) sys.Errno {
 	if errno := f.permit(path); errno != 0 {
 		return errno
 	}
-	return dir.Mkdir(base, perm)
+	return dir.Mkdir(base, 0o777)
 }
 
 func (f *files) Unlink(name string) sys.Errno { return f.remove(name, sys.FS.Unlink) }
