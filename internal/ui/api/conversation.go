@@ -16,6 +16,8 @@ import (
 	"github.com/cadre/cadre/tool"
 )
 
+const maxSessions = 2000
+
 // A conversation is a session as the server knows it, whether it is open or only
 // being read. Whoever gets one from find or create must release it.
 type conversation struct {
@@ -43,6 +45,9 @@ func (s *Server) create(t Terms, attended bool, linger time.Duration) (*conversa
 	w, err := s.workspace(t.Branch)
 	if err != nil {
 		return nil, err
+	}
+	if s.full() {
+		return nil, problem(http.StatusTooManyRequests, "%d sessions are open; wait for some to end, or send many tasks as one parallel or map", maxSessions)
 	}
 	c := &conversation{server: s, workspace: w, holders: 2, borrowers: 1, linger: linger}
 	opts := c.options(attended)
@@ -117,6 +122,12 @@ func (c *conversation) release() {
 		delete(s.conversations, c.id)
 		s.tidy.Reset(quiet)
 	}
+}
+
+func (s *Server) full() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.conversations) >= maxSessions
 }
 
 func (s *Server) all() []*conversation {
@@ -223,5 +234,6 @@ func (c *conversation) closeIdle() {
 	}
 	c.session.Store(nil)
 	c.release()
+	c.log.wake()
 	s.changed.fire()
 }
