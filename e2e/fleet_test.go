@@ -1,0 +1,181 @@
+//go:build linux
+
+package e2e
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/cadre/cadre/event"
+	"github.com/cadre/cadre/llm/llmtest"
+)
+
+// buildFleet puts cadre-temporal beside cadre.
+var buildFleet = sync.OnceValue(func() error {
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", filepath.Dir(binary), "../cmd/cadre-temporal")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("building cadre-temporal: %w\n%s", err, out)
+	}
+	return nil
+})
+
+// A fleet is a real Temporal server on loopback, and its workers.
+type fleet struct {
+	testing.TB
+	dir, address string
+	server       *process
+}
+
+func newFleet(t testing.TB) *fleet {
+	if _, err := exec.LookPath("temporal"); err != nil {
+		lacking(t, "temporal, Temporal's command line")
+	}
+	must(t, buildFleet())
+	f := &fleet{TB: t, dir: t.TempDir(), address: freeAddress(t)}
+	f.startServer()
+	return f
+}
+
+func freeAddress(t testing.TB) string {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer l.Close()
+	return l.Addr().String()
+}
+
+// launch starts a program on a machine of that name.
+func (f *fleet) launch(machine string, words ...string) *process {
+	home := filepath.Join(f.dir, machine)
+	must(f, os.MkdirAll(home, 0o700))
+	cmd := exec.Command(words[0], words[1:]...)
+	cmd.Env = []string{"HOME=" + home, "TMPDIR=" + home, "PATH=" + os.Getenv("PATH"), "TEMPORAL_ADDRESS=" + f.address, "MACHINE=" + machine}
+	return launch(f, cmd)
+}
+
+func (f *fleet) startServer() {
+	host, port, _ := net.SplitHostPort(f.address)
+	f.server = f.launch("server", "temporal", "server", "start-dev", "--headless", "--ip", host, "--port", port, "--db-filename", f.dir+"/temporal.db")
+	f.server.stdout.await("Server:")
+}
+
+func (f *fleet) worker(machine string, flags ...string) *process {
+	p := f.launch(machine, append([]string{filepath.Dir(binary) + "/cadre-temporal", "worker"}, flags...)...)
+	p.stderr.await("holding up to")
+	return p
+}
+
+func (f *fleet) venue(flags ...string) venue {
+	return func(*lab) string {
+		return runner(append([]string{"env", "TEMPORAL_ADDRESS=" + f.address, "cadre-temporal", "connect"}, flags...)...)
+	}
+}
+
+// stores reports whether text is in the server's database, or in any file of a worker's.
+func (f *fleet) stores(text string) bool {
+	return exec.Command("grep", "-rqF", "--devices=skip", text, f.dir).Run() == nil
+}
+
+func TestWorkspacesOnAFleet(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	f.worker("one", "--slots", "20")
+	testWorkspaces(t, f.venue())
+}
+
+// coder makes a file in two steps. Between them it holds its machine until the test lets it go. A step that is lost is sent again.
+func coder(gate string, holding signal) llmtest.Step {
+	return func(t *llmtest.Turn) error {
+		_, item, _ := strings.Cut(t.Request.Messages[0].Text, "code ")
+		item = strings.Fields(item)[0]
+		switch seen := t.Seen(); {
+		case !strings.Contains(seen, "first step made"):
+			return shell("echo half >file" + item + "; env; echo first step made")(t)
+		case strings.Contains(seen, "second step made"):
+			return say("done")(t)
+		case !strings.Contains(seen, "machine was lost"):
+			holding <- struct{}{}
+		}
+		return shell(fmt.Sprintf("echo whole >>file%s; echo $MACHINE >>%s.%[1]s; flock -s %[2]s echo second step made", item, gate))(t)
+	}
+}
+
+func TestTwentyCodersOutliveAWorkerAndTheServer(t *testing.T) {
+	t.Parallel()
+	const coders = 20
+	f := newFleet(t)
+	doomed := f.worker("doomed", "--slots", "7")
+	f.worker("second", "--slots", "7")
+	f.worker("third", "--slots", "7")
+
+	gate, err := os.Create(filepath.Join(t.TempDir(), "gate"))
+	must(t, err)
+	defer gate.Close()
+	must(t, syscall.Flock(int(gate.Fd()), syscall.LOCK_EX))
+	holding := newSignal()
+	var told atomic.Int32
+	l := newLabIn(t, t.TempDir(), script{
+		"go": {wave("code {item}", coders), mergeAll, echo},
+		"code": {all(coder(gate.Name(), holding), func(t *llmtest.Turn) error {
+			if strings.Contains(t.News(), "outcome unknown, and it has not been run again: your workspace's machine was lost") {
+				told.Add(1)
+			}
+			return nil
+		})},
+	})
+	l.settings(f.venue("--silence", "15s")(l) + "\nverify = '! grep -L whole README.md file* | grep file'\n" + roomy)
+	p := l.start("-p", "go", "--mode", "auto", "--output-format", "json")
+	holding.await(t, coders)
+	l.sh(fmt.Sprintf("until [ $(cat %s.* | wc -l) -ge %d ]; do sleep 0.1; done", gate.Name(), coders)).exits(0)
+	stranded := strings.Count(l.sh("cat "+gate.Name()+".*").stdout.String(), "doomed")
+
+	doomed.kill()
+	f.server.kill()
+	f.startServer()
+	gate.Close()
+	p.stderr.await("going on elsewhere")
+	r := p.exits(0).result()
+
+	for _, a := range r.Agents[1:] {
+		if a.Status != event.Completed || a.Evidence == nil || !a.Evidence.Verify.Passed() {
+			t.Errorf("%s is %s, with evidence %+v\n%s", a.Name, a.Status, a.Evidence, p.stderr)
+		}
+	}
+	l.sh("cat file*").stdout.is(strings.Repeat("half\nwhole\n", coders))
+	if stranded < 6 || int(told.Load()) < stranded {
+		t.Errorf("%d coders were on the killed worker, and %d were told", stranded, told.Load())
+	}
+	if !f.stores("MACHINE=second") || f.stores(key) || f.stores("TEMPORAL_ADDRESS") {
+		t.Error("Temporal's history lacks the commands' environment, or there is a key or Temporal's own settings in it")
+	}
+}
+
+func TestAFleetWithoutAWorkerAndThenWithOneThatLeaves(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	working, left := newSignal(), make(chan struct{})
+	l := newLabIn(t, t.TempDir(), script{"go": {
+		shell("echo saved | tee file file.log"), all(working.give, await(left), read("file")), shell("cat file setup.log file.log"), seen,
+	}})
+	l.write(".gitignore", "*.log\n")
+	l.settings(f.venue("--wait", "1s")(l))
+	l.cadre("run", "worker", "go").complains(1, "no worker took it in 1s; start `cadre-temporal worker --queue cadre`")
+
+	leaving := f.worker("leaving")
+	l.settings(f.venue()(l) + "\nisolate_setup = 'echo set up on $MACHINE >setup.log'")
+	p := l.start("run", "worker", "go", "--mode", "auto")
+	working.await(t, 1)
+	leaving.interrupt().exits(0)
+	f.worker("staying")
+	close(left)
+	p.exits(0).stdout.has("not run: your workspace's machine was lost", "saved\nset up on staying\ncat: file.log: No such file")
+	p.stderr.has("the worker was shut down")
+}

@@ -1,0 +1,85 @@
+// Package fleet runs workspaces under Temporal, which does the queueing, the
+// placement and the finding of dead workers.
+//
+// A workspace is one long activity on the fleet's task queue. While it lasts,
+// its worker also serves a task queue of that workspace's own. Connect is a
+// runner that passes each call there as a short workflow, so no history grows.
+//
+// No activity is tried twice. If one fails, connect asks to be started again,
+// and the supervisor sends the saved files to whichever worker takes them.
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime"
+	"strconv"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/contrib/envconfig"
+	"go.temporal.io/sdk/log"
+
+	"github.com/cadre/cadre/internal/remote"
+)
+
+type commands struct {
+	Queue queue `default:"cadre" help:"The fleet's task queue."`
+
+	Worker  workerCmd  `cmd:"" help:"Hold workspaces on this machine."`
+	Connect connectCmd `cmd:"" help:"Reach a workspace on a worker; this is what the runner setting names."`
+}
+
+type queue string
+
+const description = `cadre-temporal runs cadre's workspaces on a fleet of machines.
+
+Temporal's own settings say where its server is: TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE,
+TEMPORAL_API_KEY and TEMPORAL_TLS_*, or a TEMPORAL_PROFILE of temporal.toml.`
+
+// Main runs the command line and returns its exit status.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	var c commands
+	parser := kong.Must(&c, kong.Name("cadre-temporal"), kong.Description(description),
+		kong.Vars{"cpus": strconv.Itoa(runtime.NumCPU())}, kong.BindTo(ctx, (*context.Context)(nil)))
+	parsed, err := parser.Parse(args)
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "cadre-temporal: %v; see `cadre-temporal --help`\n", err)
+		return 2
+	}
+	if err = parsed.Run(c.Queue); err == nil {
+		return 0
+	}
+	fmt.Fprintln(os.Stderr, "cadre-temporal:", err)
+	if errors.Is(err, errLost) {
+		return remote.ExitMoved
+	}
+	return 1
+}
+
+// settings returns Temporal's usual ones, with a log that keeps off stdout.
+func settings(level slog.Level) (client.Options, error) {
+	options, err := envconfig.LoadDefaultClientOptions()
+	if err != nil {
+		return options, fmt.Errorf("cannot read Temporal's settings: %w", err)
+	}
+	options.Logger = log.NewStructuredLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})))
+	return options, nil
+}
+
+func dial(ctx context.Context, options client.Options) (client.Client, error) {
+	c, err := client.DialContext(ctx, options)
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach Temporal: %w; check TEMPORAL_ADDRESS, or start a server with `temporal server start-dev`", err)
+	}
+	return c, nil
+}
