@@ -3,6 +3,8 @@
 import { signal } from "../lib/signals.js";
 import { signIn } from "./api.js";
 
+export const link = (place) => `#${new URLSearchParams(Object.entries(place).filter(([, value]) => value))}`;
+
 export const route = signal(read());
 addEventListener("hashchange", () => (route.value = read()));
 
@@ -15,8 +17,6 @@ function read() {
   }
   return place;
 }
-
-export const link = (place) => `#${new URLSearchParams(Object.entries(place).filter(([, value]) => value))}`;
 
 export const go = (place) => location.assign(link(place));
 
