@@ -4,7 +4,7 @@ set -euo pipefail
 lib=$(cd "$(dirname "$0")" && pwd)/static/lib
 icons=(activity arrow-down arrow-up ban check chevron-down chevron-right circle-check circle-dashed
 	circle-pause circle-x clock folder gauge git-branch git-merge hand info loader-circle log-out menu
-	play plus square sun-moon triangle-alert unplug users x)
+	play plus square sun-moon triangle-exclamation-point unplug users x)
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -43,4 +43,4 @@ take @fontsource-variable/inter 6.0.1
 cp package/files/inter-latin-wght-normal.woff2 "$lib/inter.woff2"
 take lucide-static 1.94.0
 node -p 'const all = require("./package/icon-nodes.json");
-	`export default ${JSON.stringify(Object.fromEntries(process.argv.slice(1).map((name) => [name, all[name]])))};`' "${icons[@]}" >"$lib/icons.js"
+	`export default ${JSON.stringify(Object.fromEntries(process.argv.slice(1).map((name) => [name, all[name] ?? require("assert").fail(name)])))};`' "${icons[@]}" >"$lib/icons.js"

@@ -51,7 +51,7 @@ export function Card({ card, children: aside }) {
             ${card.rules && html`<button type="button" onClick=${giving({ yes: true, always: true })}>Allow for this session</button>`}
             <span class="refusal">${words}<button onClick=${(event) => event.detail > 1 && event.preventDefault()}>Deny</button></span>`}
       </form>
-      ${card.rules && html`<p class="hint">For this session, every agent gets <code>${reveal(card.rules.join(", "))}</code></p>`}
+      ${card.rules && html`<p class="hint">Allowing for this session gives every agent <code>${reveal(card.rules.join(", "))}</code></p>`}
     </article>`;
 }
 

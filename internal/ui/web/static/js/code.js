@@ -28,9 +28,10 @@ function numbered(text) {
       return { kind: "hunk", text: line };
     }
     if (before === undefined) return /^(diff --git|index|---|\+\+\+) /.test(line) ? [] : { kind: "about", text: line };
-    if (line[0] === "+") return { kind: "added", after: after++, text: line };
-    if (line[0] === "-") return { kind: "removed", before: before++, text: line };
-    if (line[0] === " ") return { kind: "same", before: before++, after: after++, text: line };
+    const signed = { sign: line[0], text: line.slice(1) };
+    if (line[0] === "+") return { ...signed, kind: "added", after: after++ };
+    if (line[0] === "-") return { ...signed, kind: "removed", before: before++ };
+    if (line[0] === " ") return { ...signed, kind: "same", before: before++, after: after++ };
     return { kind: "about", text: line };
   });
 }
@@ -38,9 +39,9 @@ function numbered(text) {
 function Lines({ lines }) {
   return html`
     <div class="code diff">
-      <${Paged} items=${lines} size=${pageLines}>${({ kind, before, after, text }) => html`
+      <${Paged} items=${lines} size=${pageLines}>${({ kind, before, after, sign, text }) => html`
         <div class=${kind}>
-          ${(before ?? after) !== undefined && html`<i aria-hidden="true">${before}</i><i aria-hidden="true">${after}</i>`}
+          ${sign && html`<i aria-hidden="true">${before}</i><i aria-hidden="true">${after}</i><b>${sign}</b>`}
           <span>${reveal(text)}</span>
         </div>`}
       <//>

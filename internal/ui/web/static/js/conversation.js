@@ -18,7 +18,7 @@ import { sessionError } from "./watch.js";
 
 export function Conversation() {
   if (sessionError.value) {
-    return html`<${PageHeader} title="Conversation" /><${Empty} icon="triangle-alert" title="This conversation cannot be opened">${sessionError.value}<//>`;
+    return html`<${PageHeader} title="Conversation" /><${Empty} icon="triangle-exclamation-point" title="This conversation cannot be opened">${sessionError.value}<//>`;
   }
   if (!tree.value) return html`<${PageHeader} title="Loading…" />`;
 

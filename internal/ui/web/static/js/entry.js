@@ -33,40 +33,52 @@ function Aside({ label, hint = "", children }) {
 }
 
 export function Reply({ text, reasoning, calls = [] }) {
+  const { own = [], delegating } = Object.groupBy(calls, (call) => (call.children ? "delegating" : "own"));
   return html`
     ${reasoning && html`<${Aside} label="Reasoning" hint=${reasoning}><${Markdown} text=${reasoning} /><//>`}
     <${Markdown} text=${text} />
-    <${Paged} items=${calls} size=${25}>${(call) => html`<${Call} key=${call.id} call=${call} />`}<//>`;
+    <${Calls} calls=${own} />
+    ${delegating && html`<${Wave} calls=${delegating} />`}`;
+}
+
+const Calls = ({ calls }) => html`<${Paged} items=${calls} size=${25}>${(call) => html`<${Call} key=${call.id} call=${call} />`}<//>`;
+
+// Wave is the agents that one reply has set to work, with the calls behind them folded away.
+function Wave({ calls }) {
+  const names = [...new Set(calls.flatMap((call) => call.children))];
+  return html`
+    <div class="wave">
+      <${Fold} summary="Delegated to ${count(names.length, "agent")}"><div><${Calls} calls=${calls} /></div><//>
+      <${Agents} names=${names} />
+    </div>`;
 }
 
 function Call({ call }) {
   if (call.could_not_start) {
-    return html`<${Callout} tone="bad" title="Could not start${call.summary && `: ${call.summary}`}">${call.result}<//>`;
+    const { description } = argumentsOf(call);
+    return html`<${Callout} tone="bad" title="Could not start${description ? `: ${asText(description)}` : ""}">${call.result}<//>`;
   }
-  const summary = html`
-    <code>${call.name}</code>
-    <span class="cut quiet">${firstLine(call.summary)}${call.children?.length > 1 && ` · ${count(call.children.length, "agent")}`}</span>
-    <${StatusIcon} status=${call.status} />`;
-  return html`
-    <div class="call">
-      <${Fold} summary=${summary}>
-        <${Arguments} json=${call.arguments} />
-        ${call.result && html`<p class="label">Result</p><${Code} text=${call.result} />`}
-      <//>
-      ${call.children && html`<${Agents} names=${call.children} />`}
-    </div>`;
+  const summary = html`<code>${call.name}</code><span class="cut quiet">${firstLine(call.summary)}</span><${StatusIcon} status=${call.status} />`;
+  return html`<${Fold} class="call" summary=${summary}><${Exchange} call=${call} /><//>`;
 }
 
-// Arguments shows a string with its own line breaks, which JSON would hide.
-function Arguments({ json }) {
-  let named;
-  try {
-    named = Object.entries(JSON.parse(json));
-  } catch {
-    named = [["arguments", json]]; // a model may send anything
-  }
-  return named.map(([name, value]) => html`<p class="label">${name}</p><${Code} text=${typeof value === "string" ? value : JSON.stringify(value)} />`);
+// Exchange shows each argument apart, so that a string keeps the line breaks that JSON would hide.
+function Exchange({ call }) {
+  const parts = Object.entries(argumentsOf(call)).concat(call.result ? [["result", call.result]] : []);
+  return parts.map(([name, value]) => html`<p class="label">${name}</p><${Code} text=${asText(value)} />`);
 }
+
+function argumentsOf(call) {
+  try {
+    const parsed = JSON.parse(call.arguments);
+    if (parsed?.constructor === Object) return parsed;
+  } catch {
+    // A model may send anything.
+  }
+  return { arguments: call.arguments };
+}
+
+const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
 export function Agents({ names, size = 5 }) {
   return html`<div class="list"><${Paged} items=${names} size=${size} more=${25}>${(name) => html`<${AgentLink} key=${name} name=${name} />`}<//></div>`;

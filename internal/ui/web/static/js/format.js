@@ -10,8 +10,8 @@ export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 // cost is in dollars, or null if a model has no known price.
 export function cost(usd) {
   if (usd === null) return "unpriced";
-  if (usd > 0 && usd < 0.001) return "<$0.001";
-  return `$${usd.toFixed(usd > 0 && usd < 1 ? 3 : 2)}`;
+  if (usd === 0 || usd >= 1) return `$${usd.toFixed(2)}`;
+  return usd < 0.0001 ? "<$0.0001" : `$${usd.toFixed(usd < 0.01 ? 4 : 3)}`;
 }
 
 export function duration(ms) {

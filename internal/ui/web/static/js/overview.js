@@ -1,7 +1,7 @@
 // All conversations at once: who needs the person, who is running, what it has cost and what can be merged.
 import { agentPath, post } from "./api.js";
 import { Card } from "./cards.js";
-import { cost, count, number, sum } from "./format.js";
+import { cost, number, sum } from "./format.js";
 import { useAction } from "./hooks.js";
 import { Facts, Icon, IconButton, Paged, PageHeader, Problem } from "./parts.js";
 import { link } from "./route.js";
@@ -20,7 +20,7 @@ export function Overview() {
     "Need you": html`<span class=${approvals.value.length ? "warn" : ""}>${number(approvals.value.length)}</span>`,
     "Agents at work": number(liveCount()),
     "Branches to merge": number(sum(mergeable, (session) => session.unmerged)),
-    [`Cost of ${more ? "the last " : ""}${count(all.length, "conversation")}`]: `${unpriced ? "≥ " : ""}${cost(sum(all, (session) => session.cost_usd))}`,
+    [more ? `Cost of the last ${all.length}` : "Total cost"]: `${unpriced ? "≥ " : ""}${cost(sum(all, (session) => session.cost_usd))}`,
   };
   return html`
     <${PageHeader} title="Overview" />

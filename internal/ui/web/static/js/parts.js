@@ -17,7 +17,7 @@ export const Chip = ({ icon, title, children }) =>
 
 export const Count = ({ n, tone = "" }) => n > 0 && html`<span class="count ${tone}">${number(n)}</span>`;
 
-export function Callout({ tone, icon = "triangle-alert", title, role, children }) {
+export function Callout({ tone, icon = "triangle-exclamation-point", title, role, children }) {
   return html`
     <div class="callout ${tone}" role=${role}>
       <${Icon} name=${icon} />

@@ -11,14 +11,14 @@ const looks = {
   waiting: { icon: "clock", tone: "quiet", label: "Waiting" },
   completed: { icon: "circle-check", tone: "good", label: "Completed" },
   done: { icon: "check", tone: "quiet", label: "Done" },
-  unverified: { icon: "triangle-alert", tone: "bad", label: "Verification failed" },
+  unverified: { icon: "triangle-exclamation-point", tone: "bad", label: "Verification failed" },
   failed: { icon: "circle-x", tone: "bad", label: "Failed" },
   denied: { icon: "ban", tone: "bad", label: "Denied" },
   canceled: { icon: "ban", tone: "quiet", label: "Stopped" },
   checkpoint: { icon: "circle-pause", tone: "warn", label: "Checkpoint" },
   limit: { icon: "gauge", tone: "warn", label: "At its limit" },
   crashed: { icon: "unplug", tone: "bad", label: "Interrupted" },
-  unreadable: { icon: "triangle-alert", tone: "bad", label: "Unreadable" },
+  unreadable: { icon: "triangle-exclamation-point", tone: "bad", label: "Unreadable" },
 };
 
 export const lookOf = (status) => looks[status] ?? { icon: "info", tone: "quiet", label: status };
@@ -41,11 +41,15 @@ export function sessionStatus(session) {
 }
 
 // activity says in a line what an agent is at, or why it has ended.
-export function activity(agent) {
-  if (agent.error) return agent.error;
+export function activity(agent, status, phase) {
   if (agent.flow) return `${agent.flow.ended} of ${agent.flow.all} ended`;
-  return agent.doing ?? agent.model;
+  if (status === "waiting" && /^(task|agents) /.test(agent.doing)) return "Waiting for its agents";
+  if (status === "completed" || (status === "running" && phase === "model")) return agent.model;
+  if (status === "running") return agent.doing ?? agent.model;
+  return (isLive(status) ? agent.doing : agent.error) || lookOf(status).label;
 }
+
+export const phaseOf = (agent) => tree.value.spans.get(agent.name)?.at(-1).phase;
 
 export function StatusIcon({ status }) {
   const { icon, tone, label } = lookOf(status);

@@ -4,7 +4,7 @@ import { Entry, Reply, Run } from "./entry.js";
 import { number } from "./format.js";
 import { useAction } from "./hooks.js";
 import { Callout, Icon, Problem } from "./parts.js";
-import { nodeStatus } from "./status.js";
+import { nodeStatus, phaseOf } from "./status.js";
 import { loadEarlier, transcripts, tree } from "./store.js";
 import { html, useLayoutEffect, useRef, useState } from "./view.js";
 
@@ -44,7 +44,7 @@ export function Transcript({ agent, runs = [], notices = [] }) {
     ...notices.map(({ time, text }, i) => timed(time, html`<div class="entry" key="notice ${i}"><${Callout} tone="quiet" icon="info">${text}<//></div>`)),
   ].filter(({ at }) => (from === 0 || at >= shown[0].at) && (!later || at <= shown.at(-1).at));
   const node = tree.value.agents.get(agent);
-  const thinking = node && nodeStatus(node) === "running" && !node.doing && !draft.text;
+  const thinking = node && nodeStatus(node) === "running" && phaseOf(node) === "model" && !draft.text;
 
   return html`
     <div class="transcript">
