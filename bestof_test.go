@@ -104,6 +104,14 @@ func TestEachRuleOfBestOfNOnCode(t *testing.T) {
 	}
 }
 
+func TestGivingUpDoesNotWinWhenTheTestsPassedBefore(t *testing.T) {
+	w := newRepo(t, attempts(picks(1), writes("bad"), says("I could not."), writes("bad")))
+	w.opts.Settings.Verify = "! grep -q bad answer"
+	r := w.bestOf3("worker")
+	equal(t, r.BestOf.Rule, event.NonePassed)
+	equal(t, *r.BestOf.Attempts[1].Dropped, "changed nothing")
+}
+
 func TestAgentFileMakesATaskABestOfN(t *testing.T) {
 	script := attempts(picks(1), writes("bad"), writes("good"), writes("bad"))
 	script["lead it"] = []Step{task("go", Args{"agent": "careful"}), merge("careful-0"), Say("done")}

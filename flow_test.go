@@ -144,7 +144,13 @@ func TestMapIsNotHeldToTheCapOnSpawnsButToTheOtherLimits(t *testing.T) {
 		w.opts.Settings.MaxTokens = new(30_000)
 		r = w.flow(cadre.Map(cadre.ParseStep("scout:do"), numbers(600)...))
 		equal(t, r.Status, event.Limit)
+		equal(t, r.Results[599].Status, cadre.Skipped)
+		has(t, *r.Error, "of 600 steps were not started", "max_tokens")
 		equal(t, r.Usage.Total() <= 30_000 && r.Results[0].OK, true)
+
+		w.opts.Settings.MaxTokens = new(3_000_000)
+		r = w.resume("")
+		equal(t, r.OK && len(r.Agents) == 601, true)
 	})
 }
 
@@ -222,6 +228,18 @@ func TestBadFlowsAreRefusedBeforeAnyRequest(t *testing.T) {
 		refused(t, err, want)
 		equal(t, len(w.requests), 0)
 	}
+}
+
+func TestListingSaysWhyAChainCannotRun(t *testing.T) {
+	w := newWorld(t, nil)
+	w.write(".cadre/chains/a.chain.md", "## scout\n{outputs.zz}")
+	w.write(".cadre/chains/b.chain.md", "## scout\nmodel: nope/x\nlook")
+	w.write(".cadre/chains/c.chain.md", "## scout\nparalel: g\nlook")
+	p, err := cadre.Load(w.opts)
+	must(t, err)
+	defer p.Close()
+	listing, _ := json.Marshal(p.Agents())
+	has(t, string(listing), "a.chain.md:1: {outputs.zz} stands for nothing", `b.chain.md:1: `, "nope", "did you mean parallel?")
 }
 
 func TestChainsStepsShareOneWorktreeAndParallelOnesDoNot(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/delegate"
+	"github.com/cadre/cadre/internal/flow"
 	"github.com/cadre/cadre/internal/models"
 	"github.com/cadre/cadre/internal/spec"
 	"github.com/cadre/cadre/tool"
@@ -86,10 +87,22 @@ func (p *Project) Agents() Roster {
 		info := ChainInfo{Name: c.Name, Description: c.Description, Kind: string(c.Kind), Source: c.Source, Steps: c.Steps, Notes: append([]string{}, c.Notes...)}
 		if lacks := found.Lacks(c.Steps); len(lacks) > 0 {
 			info.Notes = append(info.Notes, "cannot run: it lacks the agents "+strings.Join(lacks, ", "))
+		} else if err := flow.CheckChain(c.Steps, p.checkStepModel); err != nil {
+			info.Notes = append(info.Notes, "cannot run: "+err.Error())
 		}
 		roster.Chains = append(roster.Chains, info)
 	}
 	return roster
+}
+
+func (p *Project) checkStepModel(step Step) error {
+	if step.Model == "" {
+		return nil
+	}
+	if _, err := p.models.Resolve(step.Model); !errors.Is(err, models.ErrTierUnset) {
+		return err
+	}
+	return nil
 }
 
 func (p *Project) describe(a *spec.Agent) AgentInfo {

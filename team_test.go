@@ -38,6 +38,9 @@ func TestFlowsSchemaIsForItsResults(t *testing.T) {
 	r := w.flow(f)
 	equal(t, string(r.Data), `{"count":3}`)
 	equal(t, r.Results[0].Data == nil && r.OK, true)
+
+	f.Steps = chain("scout:look", "scout:count", "+", "scout:count").Steps
+	equal(t, string(w.flow(f).Data), `[{"count":3},{"count":3}]`)
 }
 
 // newTeam returns a repository with a team whose members' files are beside its own.

@@ -111,7 +111,7 @@ func (a *Agent) Leaf(i int) *Agent { return a.Keyed(strconv.Itoa(i)) }
 // Progress counts a flow's leaves.
 func (a *Agent) Progress() (ended, all int) {
 	for _, child := range a.Children {
-		if child.LeafIndex >= 0 && !child.Status.Live() {
+		if child.LeafIndex >= 0 && !child.Status.Live() && !child.Interrupted {
 			ended++
 		}
 	}
@@ -132,9 +132,11 @@ func (a *Agent) Output() string {
 		return a.Response
 	}
 	var b strings.Builder
+	left := 0
 	for i := range a.Flow.Size() {
 		child := a.Leaf(i)
-		if child == nil {
+		if child == nil || child.Status != Completed && child.Output() == "" && child.Status != Failed {
+			left++
 			continue
 		}
 		fmt.Fprintf(&b, "## %s\n\n", a.Title(i))
@@ -144,6 +146,9 @@ func (a *Agent) Output() string {
 		if text := child.Output(); text != "" {
 			b.WriteString(text + "\n\n")
 		}
+	}
+	if left > 0 && b.Len() > 0 {
+		fmt.Fprintf(&b, "(%d of %d gave no answer, since they were stopped or never run)", left, a.Flow.Size())
 	}
 	return strings.TrimSpace(b.String())
 }

@@ -37,10 +37,7 @@ func (r *run) bestOf() (tree.Outcome, error) {
 	if len(survivors) == 0 {
 		out.Choice.Rule = event.NonePassed
 		reason := fmt.Sprintf("none of %d attempts passed; %s %s", len(attempts), attempts[0].Name, out.Choice.Dropped[attempts[0].Name])
-		if short, ok := shortfall(attempts).(*tree.Shortfall); ok { //nolint:errorlint // it is never wrapped
-			return out, &tree.Shortfall{Status: short.Status, Reason: reason}
-		}
-		return out, &tree.Shortfall{Status: event.Failed, Reason: reason}
+		return out, &tree.Shortfall{Status: cmp.Or(shortfall(attempts), &tree.Shortfall{Status: event.Failed}).Status, Reason: reason}
 	}
 	winner, err := r.choose(survivors, out.Choice)
 	if err == nil && winner.Unmerged() {
@@ -95,6 +92,14 @@ func (r *run) sift(attempts []*event.Agent, dropped map[string]string) (survivor
 		} else {
 			survivors = append(survivors, s)
 		}
+	}
+	// Where the others had to change files, and failed, giving up is no win.
+	changed := func(a *event.Agent) bool { return a.Evidence != nil }
+	if slices.ContainsFunc(attempts, changed) && !slices.ContainsFunc(survivors, func(s survivor) bool { return changed(s.Agent) }) {
+		for _, s := range survivors {
+			dropped[s.Name] = "changed nothing"
+		}
+		survivors = nil
 	}
 	return survivors, r.node.Context().Err()
 }
@@ -188,7 +193,7 @@ func (r *run) judge(survivors []survivor) (winner survivor, reason string, err e
 		}
 	}
 	judges, err := r.do([]job{r.aside("judge the attempts", brief, func() (delegate.Mold, error) { return role.Mold(r.node.Context()) })})
-	if err = cmp.Or(err, shortfall(judges)); err != nil {
+	if err = cmp.Or(err, allOK(judges)); err != nil {
 		return winner, "", err
 	}
 	var verdict struct {

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -30,16 +31,27 @@ func (r *run) chain() (tree.Outcome, error) {
 	if r.Synthesize != nil {
 		return r.conclude(all, v)
 	}
-	out := tree.Outcome{Text: joined(stage)}
+	return tree.Outcome{Text: joined(stage), Data: dataOf(stage)}, nil
+}
+
+// dataOf returns the data of a step, or a list with that of each of a group.
+func dataOf(stage []*event.Agent) json.RawMessage {
 	if len(stage) == 1 {
-		out.Data = stage[0].Data
+		return stage[0].Data
 	}
-	return out, nil
+	var all []json.RawMessage
+	for _, a := range stage {
+		if all = append(all, a.Data); a.Data == nil {
+			return nil
+		}
+	}
+	list, _ := json.Marshal(all) // each has been parsed
+	return list
 }
 
 // gather returns nil once the next step can build on all that a stage has done.
 func (r *run) gather(stage []*event.Agent) error {
-	if err := shortfall(stage); err != nil {
+	if err := allOK(stage); err != nil {
 		return err
 	}
 	r.node.Moved()

@@ -28,7 +28,12 @@ func Plan(ctx context.Context, h *delegate.Host, s *event.Spawn) (tree.Plan, err
 	if err := complete(h, f); err != nil {
 		return tree.Plan{}, err
 	}
-	isolate, err := checkSteps(h, f)
+	isolate := false
+	err := checkSteps(f, func(f *event.Flow, step event.Step, last bool) error {
+		role, err := cast(h, f, step, last)
+		isolate = isolate || err == nil && role.Isolate
+		return err
+	})
 	if err != nil {
 		return tree.Plan{}, err
 	}
@@ -86,8 +91,17 @@ func CheckAttempts(n int) error {
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
-// checkSteps walks f as a run would, with stand-ins for the outputs. It reports whether any step needs a worktree.
-func checkSteps(h *delegate.Host, f *event.Flow) (isolate bool, err error) {
+// A stepCheck looks at a step's agent. last is set for those whose answers are the flow's result.
+type stepCheck func(f *event.Flow, step event.Step, last bool) error
+
+// CheckChain finds what would keep a saved chain from running with any input, and asks check about each step.
+func CheckChain(steps []event.Step, check func(event.Step) error) error {
+	f := &event.Flow{Kind: event.Chain, Steps: steps, Input: "x"}
+	return checkSteps(f, func(_ *event.Flow, step event.Step, _ bool) error { return check(step) })
+}
+
+// checkSteps walks f as a run would, with stand-ins for the outputs.
+func checkSteps(f *event.Flow, check stepCheck) error {
 	const standIn = "x"
 	v := values{input: f.Input, outputs: make(map[string]string)}
 	if f.Kind == event.Map {
@@ -96,21 +110,20 @@ func checkSteps(h *delegate.Host, f *event.Flow) (isolate bool, err error) {
 	for i, stage := range f.Steps {
 		place := fmt.Sprintf("step %d", i+1)
 		if err := checkGroup(f, stage); err != nil {
-			return false, fmt.Errorf("%s: %w", cmp.Or(stage.Place, place), err)
+			return fmt.Errorf("%s: %w", cmp.Or(stage.Place, place), err)
 		}
 		names := []string{stage.As}
 		for _, step := range stage.Members() {
-			role, err := checkStep(h, f, step, v, f.Kind != event.Chain || i == len(f.Steps)-1)
-			if err != nil {
-				return false, fmt.Errorf("%s: %w", cmp.Or(step.Place, place), err)
+			if err := checkStep(check, f, step, v, f.Kind != event.Chain || i == len(f.Steps)-1); err != nil {
+				return fmt.Errorf("%s: %w", cmp.Or(step.Place, place), err)
 			}
-			if isolate = isolate || role.Isolate; stage.Parallel != nil {
+			if stage.Parallel != nil {
 				names = append(names, step.As)
 			}
 		}
 		for _, name := range names {
 			if name != "" && (v.outputs[name] != "" || !braces().MatchString("{"+name+"}") || strings.ContainsAny(name, "{}")) {
-				return false, fmt.Errorf("%s: the name %q must be one word, and no other step's", cmp.Or(stage.Place, place), name)
+				return fmt.Errorf("%s: the name %q must be one word, and no other step's", cmp.Or(stage.Place, place), name)
 			}
 			if f.Kind == event.Chain {
 				v.previous, v.outputs[name] = standIn, standIn
@@ -119,11 +132,11 @@ func checkSteps(h *delegate.Host, f *event.Flow) (isolate bool, err error) {
 	}
 	if step := f.Synthesize; step != nil {
 		v.item, v.previous = "", standIn
-		if _, err := checkStep(h, &event.Flow{Kind: f.Kind}, *step, v, false); err != nil {
-			return false, fmt.Errorf("the synthesizer: %w", err)
+		if err := checkStep(check, &event.Flow{Kind: f.Kind}, *step, v, false); err != nil {
+			return fmt.Errorf("the synthesizer: %w", err)
 		}
 	}
-	return isolate, nil
+	return nil
 }
 
 func checkGroup(f *event.Flow, s event.Step) error {
@@ -140,24 +153,23 @@ func checkGroup(f *event.Flow, s event.Step) error {
 	return nil
 }
 
-func checkStep(h *delegate.Host, f *event.Flow, step event.Step, v values, last bool) (*delegate.Role, error) {
+func checkStep(check stepCheck, f *event.Flow, step event.Step, v values, last bool) error {
 	switch {
 	case step.Parallel != nil:
-		return nil, errors.New("a parallel group cannot stand here")
+		return errors.New("a parallel group cannot stand here")
 	case step.Agent == "":
-		return nil, errors.New("no agent is named; `cadre agents` lists them")
+		return errors.New("no agent is named; `cadre agents` lists them")
 	}
-	role, err := cast(h, f, step, last)
-	if err != nil {
-		return nil, err
+	if err := check(f, step, last); err != nil {
+		return err
 	}
 	if _, _, err := v.fill(step.Task); err != nil && f.Kind != event.Single {
-		return nil, err
+		return err
 	}
 	if isBlank(briefOf(f.Kind, step.Task, v)) {
-		return nil, fmt.Errorf("%s has no task, and there is no input to work on; write %[1]s:TASK", step.Agent)
+		return fmt.Errorf("%s has no task, and there is no input to work on; write %[1]s:TASK", step.Agent)
 	}
-	return role, nil
+	return nil
 }
 
 func describe(f *event.Flow) string {

@@ -22,7 +22,7 @@ import (
 
 // ahead is how many steps may queue beyond those that can run. The rest of a
 // long list is not started yet, and so costs nothing.
-const ahead = 50
+const ahead = 20
 
 // A run is one flow at work.
 type run struct {
@@ -55,7 +55,7 @@ func (r *run) sideBySide() (tree.Outcome, error) {
 	case err != nil:
 		return tree.Outcome{}, err
 	case r.Kind == event.Single:
-		return tree.Outcome{Text: steps[0].Response, Data: steps[0].Data}, shortfall(steps)
+		return tree.Outcome{Text: steps[0].Response, Data: steps[0].Data}, allOK(steps)
 	}
 	return r.conclude(steps, values{input: r.Input})
 }
@@ -65,7 +65,7 @@ func (r *run) conclude(steps []*event.Agent, v values) (out tree.Outcome, err er
 	if r.Synthesize != nil && slices.ContainsFunc(steps, func(a *event.Agent) bool { return a.Status == event.Completed }) {
 		out, err = r.synthesize(steps, v)
 	}
-	return out, cmp.Or(err, shortfall(steps))
+	return out, cmp.Or(err, allOK(steps))
 }
 
 // jobs returns those for steps, of which the first is leaf number first.
@@ -114,19 +114,26 @@ func cast(h *delegate.Host, f *event.Flow, step event.Step, last bool) (*delegat
 func (r *run) do(jobs []job) ([]*event.Agent, error) {
 	var err error
 	for i := 0; i < len(jobs) && err == nil; i++ {
-		if err = r.node.AwaitFewer(r.node.Tree().MaxConcurrent + ahead); err == nil {
+		if err = r.node.AwaitFewer(r.node.Tree().MaxConcurrent + ahead); err == nil && !r.node.Spent() {
 			err = r.start(jobs[i])
 		}
 	}
 	if err = cmp.Or(r.node.AwaitFewer(1), err); err != nil {
 		return nil, err
 	}
-	ended := make([]*event.Agent, len(jobs))
+	var ended []*event.Agent
 	r.node.View(func(flow *event.Agent) {
-		for i, j := range jobs {
-			ended[i] = flow.Keyed(j.key)
+		for _, j := range jobs {
+			if a := flow.Keyed(j.key); a != nil {
+				ended = append(ended, a)
+			}
 		}
 	})
+	if left := len(jobs) - len(ended); left > 0 {
+		short := cmp.Or(shortfall(ended), &tree.Shortfall{Status: event.Limit, Reason: "the budget is used up"})
+		short.Reason = fmt.Sprintf("%d of %d steps were not started; %s", left, len(jobs), short.Reason)
+		return nil, short
+	}
 	return ended, nil
 }
 
@@ -153,8 +160,16 @@ func (r *run) start(j job) error {
 	return err
 }
 
-// shortfall returns nil if all steps have succeeded. A flow has only met a limit if that is all that went wrong.
-func shortfall(steps []*event.Agent) error {
+// allOK returns nil if all steps have succeeded.
+func allOK(steps []*event.Agent) error {
+	if short := shortfall(steps); short != nil {
+		return short
+	}
+	return nil
+}
+
+// shortfall says how steps fell short, or is nil. A flow has only met a limit if that is all that went wrong.
+func shortfall(steps []*event.Agent) *tree.Shortfall {
 	bad := slices.DeleteFunc(slices.Clone(steps), func(a *event.Agent) bool { return a.Trouble() == "" })
 	if len(bad) == 0 {
 		return nil

@@ -37,7 +37,7 @@ func (r *run) synthesize(steps []*event.Agent, v values) (tree.Outcome, error) {
 			jobs[i] = r.aside(about, briefOf(event.Chain, cmp.Or(r.Synthesize.Task, mergeText), v), func() (delegate.Mold, error) { return r.mold(*r.Synthesize, false) })
 		}
 		merged, err := r.do(jobs)
-		if err = cmp.Or(err, shortfall(merged)); err != nil {
+		if err = cmp.Or(err, allOK(merged)); err != nil {
 			return tree.Outcome{}, fmt.Errorf("the synthesizer: %w", err)
 		}
 		if len(merged) == 1 {

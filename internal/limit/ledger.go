@@ -14,7 +14,10 @@ import (
 const leastOutput = 64
 
 // An Exceeded is a limit that has run out.
-type Exceeded struct{ Reason string }
+type Exceeded struct {
+	Reason string
+	Budget *Account // that is used up; nil for another kind of limit
+}
 
 func (e *Exceeded) Error() string { return e.Reason }
 
@@ -167,10 +170,10 @@ func (a *Account) exceeded(q Quote) error {
 	need := q.Amount()
 	if a.cap.Tokens > 0 && a.spent.Tokens+need.Tokens > a.cap.Tokens {
 		return &Exceeded{fmt.Sprintf("max_tokens: %s has used %d of %d tokens, and the next request could take %d",
-			a.owner, a.spent.Tokens, a.cap.Tokens, need.Tokens)}
+			a.owner, a.spent.Tokens, a.cap.Tokens, need.Tokens), a}
 	}
 	return &Exceeded{fmt.Sprintf("max_cost: %s has spent %s of %s, and the next request could cost %s",
-		a.owner, event.Dollars(&a.spent.USD), event.Dollars(&a.cap.USD), event.Dollars(&need.USD))}
+		a.owner, event.Dollars(&a.spent.USD), event.Dollars(&a.cap.USD), event.Dollars(&need.USD)), a}
 }
 
 // Settle replaces the reservation with what was spent. Call it once.

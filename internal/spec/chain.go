@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
+
 	"github.com/cadre/cadre/event"
 )
 
@@ -156,6 +158,8 @@ func (s section) step(ignored *[]string) (step event.Step, group string, _ *Erro
 		case key == "" && !isKey:
 		case isKey && slices.Contains(others, fold(key)) && key[0] >= 'a': // "Output: a table" is prose
 			*ignored = append(*ignored, key)
+		case isKey && field == nil && levenshtein.ComputeDistance(key, "parallel") <= 2:
+			return step, "", errorAt(line, "unknown key %q; did you mean parallel?", key)
 		case !isKey || field == nil:
 			step.Task = strings.TrimSpace(strings.Join(s.lines[i:], "\n"))
 			return step, group, nil

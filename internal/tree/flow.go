@@ -53,6 +53,12 @@ func (n *Node) AwaitFewer(most int) error {
 	return n.await(func() bool { return n.live < most })
 }
 
+// Spent reports whether a flow's budget has run out, so that more steps would only meet the same limit.
+func (n *Node) Spent() (spent bool) {
+	n.tree.View(func(*event.State) { spent = n.spent })
+	return spent
+}
+
 // Retry sets a flow's ended child to work again.
 func (n *Node) Retry(name string) {
 	t := n.tree

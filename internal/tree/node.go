@@ -62,6 +62,7 @@ type Node struct {
 	closing bool           // it will read no more mail
 	doubts  []tool.Effect  // that it waits to have approved
 	token   string         // with which its commands act as it
+	spent   bool           // a budget that all its children share has ended one of them
 	scripts int            // that wait for a flow
 
 	// The agent's own.
@@ -148,6 +149,9 @@ func (n *Node) run(files *tools.Attachment) {
 	delete(t.live, n.Name)
 	delete(t.tokens, n.token)
 	if n.parent != nil {
+		if e, ok := errors.AsType[*limit.Exceeded](err); ok && e.Budget != nil && e.Budget != n.account {
+			n.parent.spent = true
+		}
 		n.parent.live--
 		n.parent.nudge()
 		n.parent.children.Done()

@@ -92,11 +92,13 @@ func (s *Screen) lineFor(e event.Event) string {
 		return strings.TrimPrefix(s.left(a), "\n")
 	case e.Type == event.Verified:
 		return Line(a.Name+"'s files") + s.verdict(e.Check)
+	case e.Type == event.Merged && a.Parent != "" && s.state.Agent(a.Parent).Flow != nil:
+		return "" // only into the flow's own branch, which gets its line
 	case e.Type == event.Merged:
 		return Line(a.Name + " " + Merged(e.Text))
 	case s.live || a == nil || a.Parent == "":
 		return ""
-	case e.Type == event.Spawned && (a.Flow != nil || s.inMap(a)):
+	case e.Type == event.Spawned && (a.Flow != nil || s.inMap(a)), e.Interrupted && s.inMap(a):
 		return ""
 	case e.Type == event.Ended && a.Flow != nil:
 		return Line(strings.TrimSuffix(fmt.Sprintf("%s %s: %s", a.Name, a.Status, a.Error), ": "))

@@ -136,6 +136,8 @@ func Totals(s *event.State) string {
 	for _, a := range s.Agents {
 		if a.Flow == nil {
 			counts[a.Status]++
+		} else if a.Status.Live() && a.Flow.Kind == event.Map {
+			counts[event.Queued] += max(len(a.Flow.Items)-len(a.Children), 0)
 		}
 	}
 	var parts []string
