@@ -15,7 +15,7 @@ const module = "github.com/cadre/cadre"
 
 // layers are listed from the top. A package, with those under its folder, imports only from lower layers.
 var layers = []string{
-	"bench", "cmd", "internal/ui", ".", "internal/fleet", "internal/flow", "internal/delegate", "internal/tree", "internal/agent", "internal/limit", "internal/remote",
+	"bench", "examples", "cmd", "internal/ui", ".", "internal/fleet", "internal/flow", "internal/delegate", "internal/tree", "internal/agent", "internal/limit", "internal/remote",
 	"internal/config", "internal/policy", "internal/spec", "internal/tools", "internal/models", "internal/extern", "internal/journal",
 	"internal/worktree", "internal/workspace", "event", "tool", "llm", "internal/queue", "internal/corpus",
 }
@@ -36,7 +36,7 @@ func layerOf(dir string) string {
 
 func TestImportsPointDownwards(t *testing.T) {
 	must(t, filepath.WalkDir(".", func(file string, _ fs.DirEntry, err error) error {
-		if err != nil || !strings.HasSuffix(file, ".go") || strings.HasSuffix(file, "_test.go") || strings.HasPrefix(file, "e2e") {
+		if err != nil || !strings.HasSuffix(file, ".go") || strings.HasSuffix(file, "_test.go") || strings.HasPrefix(file, "e2e") || strings.HasPrefix(file, "testdata") {
 			return err
 		}
 		parsed, err := parser.ParseFile(token.NewFileSet(), file, nil, parser.ImportsOnly)
