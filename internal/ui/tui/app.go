@@ -85,8 +85,9 @@ func (a *app) handle(msg tea.Msg) {
 		}
 	case tea.WindowSizeMsg:
 		a.canvas.width, a.canvas.height = msg.Width, msg.Height
-		a.composer.SetWidth(msg.Width - 4)
-		a.desk.field.SetWidth(min(msg.Width, measure) - 4)
+		width := max(msg.Width, narrowest)
+		a.composer.SetWidth(width - 4)
+		a.desk.field.SetWidth(min(width, measure) - 4)
 	case tea.FocusMsg, tea.BlurMsg:
 		a.blurred = msg == tea.BlurMsg{}
 	case tea.BackgroundColorMsg:

@@ -154,11 +154,19 @@ func excerpt(raw string, most int, k look, layout func(raw string) []string) []s
 	}
 	switch {
 	case len(raw) > room && len(raw) > 4<<10:
-		lines = append(lines, paint.Faint.Of("… "+size(raw)+" in all"))
+		lines = append(lines, k.ellipsis(size(raw)+" in all"))
 	case more > 0 || len(raw) > room:
-		lines = append(lines, paint.Faint.Of("… "+event.Count(max(more, 1), "more line")))
+		lines = append(lines, k.ellipsis(event.Count(max(more, 1), "more line")))
 	}
 	return lines
+}
+
+// ellipsis stands for what is left out.
+func (k look) ellipsis(what string) string {
+	if k.unfolded {
+		return paint.Faint.Of("… " + what)
+	}
+	return within(k.width, paint.Faint.Of("… "+what), paint.Faint.Of("ctrl+o"))
 }
 
 func size(text string) string {

@@ -164,7 +164,7 @@ func (c *call) changes(k look) []string {
 	var lines []string
 	for i := range changes {
 		if left := len(changes) - i; len(lines) >= most && left > 1 {
-			return append(lines, paint.Faint.Of("… "+event.Count(left, "more line")))
+			return append(lines, k.ellipsis(event.Count(left, "more line")))
 		}
 		lines = append(lines, k.Diff(changes[i:i+1], k.width)...)
 	}

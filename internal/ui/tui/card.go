@@ -72,15 +72,15 @@ func (a *app) drawCard(c canvas) (lines []string, cursor *tea.Cursor) {
 	c.width = width - 4
 
 	// One that the person has turned from leaves them the window.
-	var body []string
+	var body, field []string
 	if !a.reading() {
 		body = card.excerpt(a.session.state.Session.Dir, c, 1)
 	}
 	if d.focused || !d.aside && !a.drafting() {
 		choices := a.choices(card, c)
 		if d.writing() {
-			cursor = d.field.Cursor()
-			choices = append(choices, strings.Split(d.field.View(), "\n")...)
+			field, cursor = drawField(&d.field, c)
+			choices = append(choices, field...)
 		}
 		if body != nil {
 			body = append(card.excerpt(a.session.state.Session.Dir, c, max(min(c.height*3/4, c.height-8)-len(choices)-2, 2)), "")
@@ -88,7 +88,7 @@ func (a *app) drawCard(c canvas) (lines []string, cursor *tea.Cursor) {
 		body = append(body, choices...)
 	}
 	if cursor != nil {
-		cursor.X, cursor.Y = cursor.X+2, cursor.Y+1+len(body)-d.field.Height()
+		cursor.Y += len(body) - len(field)
 	}
 
 	queue := ""

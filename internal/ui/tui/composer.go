@@ -32,12 +32,22 @@ func newField() textarea.Model {
 		}
 		return "  "
 	})
-	f.ShowLineNumbers, f.DynamicHeight, f.MaxHeight, f.MaxContentHeight, f.MaxWidth = false, true, 8, 1000, 0
+	f.ShowLineNumbers, f.DynamicHeight, f.MaxHeight, f.MaxContentHeight, f.MaxWidth = false, true, 0, 1000, 0
 	f.KeyMap.InsertNewline.SetKeys("shift+enter", "alt+enter", "ctrl+j")
 	f.KeyMap.Paste.Unbind() // the terminal pastes
 	f.SetHeight(1)
 	f.Focus()
 	return f
+}
+
+// drawField returns the rows of f around the cursor, and where that is inside a box.
+// The field's own MaxHeight also bounds its cache, which makes a long draft slow.
+func drawField(f *textarea.Model, c canvas) ([]string, *tea.Cursor) {
+	lines, cursor := strings.Split(f.View(), "\n"), f.Cursor()
+	rows := min(max(c.height/3, 1), len(lines))
+	first := min(max(cursor.Y+1-rows, 0), len(lines)-rows)
+	cursor.X, cursor.Y = cursor.X+2, cursor.Y+1-first
+	return lines[first : first+rows], cursor
 }
 
 // A composer is the input, with a draft for each agent that it has been addressed to.
@@ -209,7 +219,6 @@ func (a *app) drawComposer(c canvas) ([]string, *tea.Cursor) {
 	default:
 		input.Placeholder = "Reply, or give another job"
 	}
-	cursor := input.Cursor()
-	cursor.X, cursor.Y = cursor.X+2, cursor.Y+1
-	return paint.Box(paint.Faint, "", strings.Split(input.View(), "\n"), hints(c.width-6, a.page().keys()...), c.width), cursor
+	lines, cursor := drawField(&input.Model, c)
+	return paint.Box(paint.Faint, "", lines, hints(c.width-6, a.page().keys()...), c.width), cursor
 }

@@ -36,6 +36,7 @@ type source func(a *app) func() ([]choice, error)
 type menu struct {
 	topic     string   // whose choices all are
 	all       []choice // nil until they have been found
+	problem   error    // why there are none
 	word      string
 	choices   []choice // those that match it, the best first
 	at        int
@@ -67,13 +68,8 @@ func (a *app) load(topic string, find func() ([]choice, error)) {
 	a.work(func() update {
 		all, err := find()
 		return func() {
-			if m := &a.menu; m.topic == topic && err != nil {
-				if a.inform(err.Error()); a.composer.Value() == topic+" " {
-					a.composer.Reset()
-					a.suggest()
-				}
-			} else if m.topic == topic {
-				m.all = all
+			if m := &a.menu; m.topic == topic {
+				m.all, m.problem = all, err
 				m.filter()
 			}
 		}
@@ -140,7 +136,7 @@ func containing(all []choice, part string) (found []choice) {
 // pressOnMenu reports whether the key was for the menu.
 func (a *app) pressOnMenu(key string) bool {
 	m := &a.menu
-	if len(m.choices) == 0 {
+	if len(m.choices) == 0 && (key != "esc" || m.problem == nil) {
 		return false
 	}
 	switch key {
@@ -149,6 +145,9 @@ func (a *app) pressOnMenu(key string) bool {
 	case "down", "ctrl+n":
 		m.at, m.moved = (m.at+1)%len(m.choices), true
 	case "esc":
+		if strings.TrimSpace(a.composer.Value()) == m.topic { // it was only opened
+			a.composer.Reset()
+		}
 		m.dismissed, a.closedAt = a.composer.Value(), time.Now()
 	case "tab", "enter":
 		c := m.choices[m.at]
@@ -178,6 +177,9 @@ func (a *app) complete(c choice) {
 }
 
 func (m *menu) draw(c canvas) (lines []string) {
+	if m.problem != nil {
+		return []string{"   " + c.Amber.Of(paint.Line(m.problem.Error()))}
+	}
 	rows := max(min(menuRows, c.height/3), 1)
 	first := max(m.at+1-rows, 0)
 	shown, width, names := m.choices[first:min(first+rows, len(m.choices))], min(c.width-2, measure), 0

@@ -13,6 +13,9 @@ import (
 	"github.com/cadre/cadre/internal/ui/tui/paint"
 )
 
+// narrowest is the least width that anything is laid out for. A narrower window cuts it off.
+const narrowest = 20
+
 // View implements [tea.Model]. The page gets the room that all below it leaves.
 func (a *app) View() tea.View {
 	v := tea.View{AltScreen: true, ReportFocus: true, MouseMode: tea.MouseModeCellMotion}
@@ -20,15 +23,17 @@ func (a *app) View() tea.View {
 	if c.width == 0 {
 		return v
 	}
-	c.now, c.busy = time.Now(), a.job != nil
+	c.width, c.now, c.busy = max(c.width, narrowest), time.Now(), a.job != nil
 
-	foot, _ := a.foot(c)
-	room := c.height - len(foot)
+	foot, cursor := a.foot(c)
+	room, keys := c.height-len(foot), a.page().keys()
 	lines := a.page().draw(c, max(room, 0))
-	foot, cursor := a.foot(c) // again, since its hints depend on where the page has come to
+	if !slices.Equal(keys, a.page().keys()) { // they depend on where the page has come to
+		foot, cursor = a.foot(c)
+	}
 	lines = slices.Concat(lines[:min(len(lines), max(room, 0))], make([]string, max(room-len(lines), 0)), foot[max(-room, 0):])
 	for i := range lines {
-		lines[i] = paint.Cut(lines[i], c.width)
+		lines[i] = paint.Cut(lines[i], a.canvas.width)
 	}
 	if v.Content = strings.Join(lines, "\n"); cursor != nil {
 		cursor.Y += room

@@ -38,7 +38,7 @@ func (p Piece) end() (at int, fence string) {
 		case long && at == 0:
 			head, _ := cutAt(p.Text, maxPiece)
 			return len(head), fence
-		case long, blank && outermost && (fence == "" || at > codePiece), fence != "" && at > 3*codePiece:
+		case long, blank && outermost && (fence == "" || at > codePiece), fence != "" && at > 2*codePiece:
 			return at, fence
 		}
 		fence, blank, at = fenceAfter(fence, words), words == "", at+len(line)
