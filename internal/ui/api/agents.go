@@ -82,7 +82,7 @@ func (s *Server) transcriptPage(_ context.Context, in *transcriptQuery) (p Trans
 			return err
 		})
 	})
-	return p, orStatus(http.StatusConflict, err)
+	return p, err
 }
 
 // onBranch calls f with the open session of an agent.

@@ -94,13 +94,20 @@ type router struct {
 func newRouter() router {
 	useProblems()
 	mux := http.NewServeMux()
-	return router{humago.New(mux, huma.Config{OpenAPI: newDescription(), Formats: huma.DefaultFormats, DefaultFormat: "application/json"}), mux}
+	config := huma.Config{OpenAPI: newDescription(), Formats: huma.DefaultFormats, DefaultFormat: "application/json"}
+	return router{humago.New(mux, config), mux}
 }
 
 func (rt router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if refuse, pattern := rt.mux.Handler(r); pattern == "" {
 		refuse.ServeHTTP(unrouted{w, r}, r)
 		return
+	}
+	for name, values := range r.URL.Query() {
+		if len(values) > 1 { // huma would drop all but the first
+			problem(http.StatusUnprocessableEntity, "the query has %.100q twice; a list takes commas", name).ServeHTTP(w, r)
+			return
+		}
 	}
 	rt.mux.ServeHTTP(w, r)
 }
@@ -120,7 +127,10 @@ func (u unrouted) WriteHeader(status int) {
 // operation describes the route of a pattern, such as "GET /healthz".
 func operation(pattern, id, summary string) huma.Operation {
 	method, path, _ := strings.Cut(pattern, " ")
-	return huma.Operation{Method: method, Path: path, OperationID: id, Summary: summary, MaxBodyBytes: maxBody, BodyReadTimeout: readTimeout}
+	return huma.Operation{
+		Method: method, Path: path, OperationID: id, Summary: summary,
+		MaxBodyBytes: maxBody, BodyReadTimeout: readTimeout, RejectUnknownQueryParameters: true,
+	}
 }
 
 // withBody is a request or a reply that has only a body.

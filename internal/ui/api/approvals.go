@@ -18,7 +18,7 @@ type Approval struct {
 	Session string `json:"session"`
 	Title   string `json:"title"`
 	Agent   string `json:"agent"`
-	*event.Question
+	event.Question
 
 	seq int64
 }
@@ -50,7 +50,7 @@ func approvals(sessions []*cadre.Session) []Approval {
 		session.View(func(state *event.State) {
 			for _, a := range state.Agents {
 				if asksPerson(a) {
-					list = append(list, Approval{fmt.Sprintf("%s.%d", session.ID(), a.AskedAt), session.ID(), state.Session.Title, a.Name, a.Question, a.AskedAt})
+					list = append(list, Approval{fmt.Sprintf("%s.%d", session.ID(), a.AskedAt), session.ID(), state.Session.Title, a.Name, *a.Question, a.AskedAt})
 				}
 			}
 		})

@@ -188,11 +188,12 @@ func (c *conversation) transcript(agent string) (*transcript, error) {
 	if _, err := agentOf(&b.state, agent); err != nil {
 		return nil, err
 	}
-	events, err := c.eventsOf(agent)
-	if err != nil {
-		return nil, err
-	}
 	t := new(transcript)
+	events, err := c.eventsOf(agent)
+	if err != nil { // such as that it was not saved, which must not end the other views of a stream
+		t.add(event.Event{Seq: 1, Time: time.Now()}, Entry{Kind: "note", Text: err.Error()})
+		return t, nil
+	}
 	for _, e := range events {
 		if e.Seq <= b.state.Seq { // the rest will come through the board
 			t.apply(e)

@@ -81,7 +81,7 @@ func (c *conversation) describeState(state *event.State) Conversation {
 		return row
 	}
 	row.Started, row.Updated = state.Agents[0].Started, state.Top.Stopped
-	row.Summary = event.Summary{Status: state.Top.Status, Agents: len(state.Agents), Cost: state.Spend.Cost()}
+	row.Summary = *state.Summary()
 	if j == nil {
 		return row
 	}

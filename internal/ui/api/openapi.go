@@ -1,10 +1,12 @@
 package api
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -41,16 +43,54 @@ func (rt router) schemaOf(value any) *huma.Schema {
 	return rt.OpenAPI().Components.Schemas.Schema(reflect.TypeOf(value), true, "")
 }
 
-// allowNulls says that a pointer to a struct may be null, which huma does not.
-func allowNulls(schemas huma.Registry) {
-	for name, schema := range schemas.Map() {
-		for _, f := range reflect.VisibleFields(schemas.TypeFromRef(schemaPrefix + name)) {
-			key := f.Tag.Get("json") // with omitempty it names no property, and is never null
-			if p := schema.Properties[key]; p != nil && p.Ref != "" && f.Type.Kind() == reflect.Pointer {
-				schema.Properties[key] = &huma.Schema{AnyOf: []*huma.Schema{p, {Type: "null"}}}
-			}
+// describe returns the OpenAPI file, with what huma leaves out. The router is of no use afterwards.
+func (rt router) describe() []byte {
+	schemas := rt.OpenAPI().Components.Schemas
+	for _, item := range rt.OpenAPI().Paths {
+		if item.Post != nil && item.Post.RequestBody != nil {
+			allowNullInputs(schemas, item.Post.RequestBody.Content["application/json"].Schema)
 		}
 	}
+	for name, schema := range schemas.Map() {
+		describePointers(schema, schemas.TypeFromRef(schemaPrefix+name))
+	}
+	data, _ := rt.OpenAPI().MarshalJSON() // it is made of our own types
+	return data
+}
+
+// allowNullInputs says that in a request, null stands for an optional field that is left out.
+func allowNullInputs(schemas huma.Registry, s *huma.Schema) {
+	if s = cmp.Or(schemas.SchemaFromRef(s.Ref), s); s.Items != nil {
+		allowNullInputs(schemas, s.Items)
+	}
+	for _, form := range s.AnyOf {
+		allowNullInputs(schemas, form)
+	}
+	for key, p := range s.Properties {
+		if allowNullInputs(schemas, p); !slices.Contains(s.Required, key) {
+			s.Properties[key] = orNull(p)
+		}
+	}
+}
+
+// describePointers says that a pointer to a struct may be null, or if it is embedded, absent.
+func describePointers(s *huma.Schema, t reflect.Type) {
+	for _, f := range reflect.VisibleFields(t) {
+		key := f.Tag.Get("json") // with omitempty it names no property, and is never null
+		if p := s.Properties[key]; p != nil && f.Type.Kind() == reflect.Pointer && p.Ref != "" {
+			s.Properties[key] = orNull(p)
+		}
+		if t.Field(f.Index[0]).Type.Kind() == reflect.Pointer && len(f.Index) > 1 {
+			s.Required = slices.DeleteFunc(s.Required, func(required string) bool { return required == key })
+		}
+	}
+}
+
+func orNull(s *huma.Schema) *huma.Schema {
+	if len(s.AnyOf) == 2 && s.AnyOf[1].Type == "null" {
+		return s
+	}
+	return &huma.Schema{AnyOf: []*huma.Schema{s, {Type: "null"}}}
 }
 
 // explain words one of huma's findings, with no more than the head of what was sent.

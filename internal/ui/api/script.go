@@ -9,7 +9,7 @@ import (
 	"github.com/cadre/cadre"
 )
 
-var errTerms = errors.New("an agent's script works where the agent does and with its rights, so leave out branch, mode and limits")
+var errTerms = errors.New("an agent's script works where the agent does and with its rights, so leave out branch, mode, limits and worktree")
 
 // ServeScripts is a [cadre.Options.Socket]. It serves the blocking calls and
 // nothing else, each as the agent whose token it bears.

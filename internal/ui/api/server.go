@@ -98,7 +98,11 @@ func shutDown(server *http.Server) {
 }
 
 func (s *Server) handler() http.Handler {
-	rt := s.routes()
+	rt, description := s.routes(), sync.OnceValue(func() []byte { return s.routes().describe() })
+	rt.mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(description()) // it fails only if the client has gone
+	})
 	mux := http.NewServeMux()
 	mux.Handle("/healthz", rt)
 	for _, pattern := range []string{"/subagents", "/subagents/", "/v1/", "/openapi.json", "/metrics"} {
@@ -127,13 +131,5 @@ func (s *Server) routes() router {
 	s.routeEvents(rt)
 	s.routeWatch(rt)
 	s.routeMetrics(rt)
-
-	allowNulls(rt.OpenAPI().Components.Schemas)
-	description := sync.OnceValues(rt.OpenAPI().MarshalJSON)
-	rt.mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
-		data, _ := description() // it is made of our own types
-		w.Header().Set("Content-Type", "application/json")
-		_, _ = w.Write(data) // it fails only if the client has gone
-	})
 	return rt
 }

@@ -13,11 +13,10 @@ var errIdle = &Problem{status: http.StatusConflict, Message: "this server is run
 // NewSession is a session's first job, and its terms.
 type NewSession struct {
 	Terms
-	Text     string `json:"text,omitempty" doc:"The first message to the lead."`
-	Agent    string `json:"agent,omitempty" doc:"The agent that leads."`
-	Team     string `json:"team,omitempty"`
-	Worktree bool   `json:"worktree,omitempty" doc:"The session works on a branch of its own."`
-	Flow     *Flow  `json:"flow,omitempty" doc:"Work with no lead, in place of text."`
+	Text  string `json:"text,omitempty" doc:"The first message to the lead."`
+	Agent string `json:"agent,omitempty" doc:"The agent that leads."`
+	Team  string `json:"team,omitempty"`
+	Flow  *Flow  `json:"flow,omitempty" doc:"Work with no lead, in place of text."`
 }
 
 type created struct {
@@ -87,10 +86,12 @@ func (s *Server) command(id string, f func(*conversation) error) (Done, error) {
 func (s *Server) Start(n NewSession) (id string, err error) {
 	first := prompt(cadre.Job{Prompt: n.Text, Agent: n.Agent, Team: n.Team, Worktree: n.Worktree})
 	if n.Flow != nil {
-		if n.Text != "" || n.Agent != "" || n.Team != "" || n.Worktree {
-			return "", errors.New("a flow has no lead, so text, agent, team and worktree do not go with it")
+		if n.Text != "" || n.Agent != "" || n.Team != "" {
+			return "", errors.New("a flow has no lead, so text, agent and team do not go with it")
 		}
-		first = runFlow(n.Flow.plain())
+		f := n.Flow.plain()
+		f.Worktree = n.Worktree
+		first = runFlow(f)
 	}
 	c, err := s.create(n.Terms, true, s.linger())
 	if err != nil {

@@ -17,21 +17,28 @@ type delegator interface {
 // Blocking is what the body of every blocking call may hold.
 type Blocking struct {
 	Terms
-	Attended bool `json:"attended,omitempty" doc:"Approvals and questions wait in /v1/approvals, rather than being denied."`
+	Schema   json.RawMessage `json:"schema,omitempty" doc:"A JSON Schema that each answer must match."`
+	BestOf   int             `json:"best_of,omitempty" minimum:"0" doc:"Attempts at each answer, of which the best is kept."`
+	Attended bool            `json:"attended,omitempty" doc:"Approvals and questions wait in /v1/approvals, rather than being denied."`
 }
 
 func (b Blocking) blocking() Blocking { return b }
 
+func (b Blocking) schema() json.RawMessage {
+	if string(b.Schema) == "null" {
+		return nil
+	}
+	return b.Schema
+}
+
 type runRequest struct {
 	Blocking
-	Agent  string          `json:"agent" minLength:"1" example:"scout"`
-	Task   string          `json:"task" minLength:"1"`
-	Schema json.RawMessage `json:"schema,omitempty" doc:"A JSON Schema that the answer must match."`
-	BestOf int             `json:"best_of,omitempty" minimum:"0"`
+	Agent string `json:"agent" minLength:"1" example:"scout"`
+	Task  string `json:"task" minLength:"1"`
 }
 
 func (r runRequest) flow() cadre.Flow {
-	return cadre.Flow{Kind: event.Single, Steps: []cadre.Step{{Agent: r.Agent, Task: r.Task}}, Schema: r.Schema, BestOf: r.BestOf}
+	return cadre.Flow{Kind: event.Single, Steps: []cadre.Step{{Agent: r.Agent, Task: r.Task}}}
 }
 
 type parallelRequest struct {
@@ -99,7 +106,9 @@ type flowRequest interface {
 
 func routeFlow[T flowRequest](rt router, d delegator, name, summary string) {
 	handle(rt, operation("POST /subagents/"+name, name, summary), func(ctx context.Context, in *withBody[T]) (*cadre.Result, error) {
-		return d.delegate(ctx, in.Body.blocking(), in.Body.flow())
+		b, f := in.Body.blocking(), in.Body.flow()
+		f.Schema, f.BestOf, f.Worktree = b.schema(), b.BestOf, b.Worktree
+		return d.delegate(ctx, b, f)
 	})
 }
 

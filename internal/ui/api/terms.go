@@ -10,9 +10,10 @@ import (
 
 // Terms say where a request's session works, and narrow what it may do.
 type Terms struct {
-	Branch string     `json:"branch,omitempty" doc:"The workspace."`
-	Mode   tool.Mode `json:"mode,omitempty" enum:"readonly,ask,edit,auto"`
-	Limits Limits     `json:"limits,omitzero"`
+	Branch   string    `json:"branch,omitempty" doc:"The workspace."`
+	Worktree bool      `json:"worktree,omitempty" doc:"The job works on a git branch of its own."`
+	Mode     tool.Mode `json:"mode,omitempty" enum:"readonly,ask,edit,auto"`
+	Limits   Limits    `json:"limits,omitzero"`
 }
 
 // Limits are the settings of the same names.

@@ -162,6 +162,9 @@ func (c *conversation) treeView() view {
 			if result, err := c.result(); err == nil {
 				change.Session.Status = result.Status
 			}
+			for i := range change.Agents {
+				change.Agents[i].Asking = false
+			}
 		}
 		out.send("tree", change)
 		return nil

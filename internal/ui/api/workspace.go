@@ -20,11 +20,11 @@ type Workspace struct {
 // WorkspaceInfo says what a job in a workspace would run with.
 type WorkspaceInfo struct {
 	Workspace
-	Default bool       `json:"default"`
-	Model   string     `json:"model"`
+	Default bool      `json:"default"`
+	Model   string    `json:"model"`
 	Mode    tool.Mode `json:"mode"`
-	Teams   []string   `json:"teams"`
-	Error   string     `json:"error,omitempty" doc:"Why nothing can run there."`
+	Teams   []string  `json:"teams"`
+	Error   string    `json:"error,omitempty" doc:"Why nothing can run there."`
 }
 
 type workspaceList struct {

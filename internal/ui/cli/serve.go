@@ -28,7 +28,19 @@ type serveCmd struct {
 	Tethered  bool          `help:"End when stdin does, and so with the process that started the server."`
 }
 
-func (c *serveCmd) Run(ctx context.Context, f *flags) error { return c.serve(ctx, f, f.options(), "") }
+func (c *serveCmd) Run(ctx context.Context, f *flags) error {
+	if err := f.leaveJobsToClients("serve"); err != nil {
+		return err
+	}
+	return c.serve(ctx, f, f.options(), "")
+}
+
+func (f *flags) leaveJobsToClients(command string) error {
+	if f.shapesLead() || f.Prompt != nil || f.Schema != "" || f.BestOf != nil || f.Worktree {
+		return fmt.Errorf("the client names each job, so -p, --agent, --team, --preamble, --tools, --schema, --best-of and --worktree do not go with %s; --disable and --isolate do", command)
+	}
+	return nil
+}
 
 // serve runs the server until ctx ends. With a prompt, it starts a first session.
 func (c *serveCmd) serve(ctx context.Context, f *flags, opts cadre.Options, prompt string) (err error) {

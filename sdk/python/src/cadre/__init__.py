@@ -1,0 +1,16 @@
+"""Hand work to cadre's agents.
+
+    from cadre import subagents
+
+    print(subagents.run("scout", "Where is the config read?")["response"])
+
+Calls go to the server in CADRE_URL, with CADRE_TOKEN. Without CADRE_URL they go to a private
+one in the current folder, which the first call starts and which ends with this process.
+Every function may be called from many threads or tasks at once.
+"""
+
+from cadre import subagents, types
+from cadre._branch import adetect_branch, detect_branch
+from cadre._server import ServerError
+
+__all__ = ["ServerError", "adetect_branch", "detect_branch", "subagents", "types"]

@@ -1,0 +1,26 @@
+from typing import Any
+
+from cadre._call import Call
+
+_WORKSPACES = Call[dict[str, Any]]("GET /v1/workspaces")
+
+
+def detect_branch() -> str | None:
+    """Return the name of the server's workspace that holds the current folder, or None.
+
+    In an agent's command it is None, since what that starts works where the agent does.
+    """
+    return _innermost(_WORKSPACES.send())
+
+
+async def adetect_branch() -> str | None:
+    """The async twin of `detect_branch`."""
+    return _innermost(await _WORKSPACES.asend())
+
+
+def _innermost(reply: dict[str, Any]) -> str | None:
+    from pathlib import Path
+
+    names: dict[Path, str] = {Path(w["dir"]): w["name"] for w in reversed(reply.get("workspaces", []))}
+    here = Path.cwd().resolve()
+    return next((names[folder] for folder in (here, *here.parents) if folder in names), None)
