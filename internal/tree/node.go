@@ -149,7 +149,7 @@ func (n *Node) run(files *tools.Attachment) {
 	delete(t.live, n.Name)
 	delete(t.tokens, n.token)
 	if n.parent != nil {
-		if e, ok := errors.AsType[*limit.Exceeded](err); ok && e.Budget != nil && e.Budget != n.account {
+		if e, ok := errors.AsType[*limit.Exceeded](err); ok && e.Budget != nil && (e.Budget != n.account || n.Spawn.MaxCost == 0) {
 			n.parent.spent = true
 		}
 		n.parent.live--
