@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 
 	"github.com/cadre/cadre"
 	"github.com/cadre/cadre/internal/ui/api"
@@ -12,8 +11,8 @@ import (
 type mcpCmd struct{}
 
 func (mcpCmd) Run(ctx context.Context, f *flags) error {
-	if f.shapesLead() || f.Prompt != nil || f.Schema != "" || f.BestOf != nil || f.Worktree {
-		return errors.New("the client names each job, so -p, --agent, --team, --preamble, --tools, --schema, --best-of and --worktree do not go with mcp; --disable and --isolate do")
+	if err := f.leaveJobsToClients("mcp"); err != nil {
+		return err
 	}
 	project, err := cadre.Load(f.options())
 	if err != nil {
