@@ -73,18 +73,6 @@ func (s *Session) Result() (r *Result) {
 	return r
 }
 
-// Live returns the agents that have not ended, or with a name only that one.
-func (s *Session) Live(name string) (live []AgentResult) {
-	s.tree.View(func(state *event.State) {
-		for _, a := range state.Agents {
-			if a.Status.Live() && (name == "" || a.Name == name) {
-				live = append(live, AgentResultOf(a))
-			}
-		}
-	})
-	return live
-}
-
 // State returns a copy of the session's state. Called before a job, it is what
 // the events that OnEvent will get are to be folded into.
 func (s *Session) State() (copied *event.State) {
