@@ -27,7 +27,7 @@ function numbered(text) {
       [, before, after] = hunk.map(Number);
       return { kind: "hunk", text: line };
     }
-    if (before === undefined) return /^(diff --git|index|---|\+\+\+) /.test(line) ? [] : { kind: "about", text: line };
+    if (before === undefined) return /^((diff --git|index|---|\+\+\+) |new file mode 100644$)/.test(line) ? [] : { kind: "about", text: line };
     const signed = { sign: line[0], text: line.slice(1) };
     if (line[0] === "+") return { ...signed, kind: "added", after: after++ };
     if (line[0] === "-") return { ...signed, kind: "removed", before: before++ };

@@ -10,7 +10,10 @@ export const rosterPath = (workspace) => path`subagents?branch=${workspace}`;
 export async function jobOf(text, workspace) {
   const [, rest, name, task] = text.match(/^\/agent(?:\s+|$)((\S*)\s*(.*))$/is) ?? [];
   if (rest === undefined) return { text };
-  const agent = (await get(rosterPath(workspace))).agents.find((known) => known.name.toLowerCase() === name.toLowerCase());
+  const { agents, errors } = await get(rosterPath(workspace));
+  const agent = agents.find((known) => known.name.toLowerCase() === name.toLowerCase());
+  const broken = errors.find(({ file }) => file.toLowerCase().replaceAll("\\", "/").endsWith(`/${name.toLowerCase()}.md`));
+  if (broken && !agent) throw new Error(`${broken.file}:${broken.line}: ${broken.message}`);
   if (!(agent ? task : rest)) throw new Error(`Add the task: /agent ${agent?.name ?? "NAME"} TASK`);
   return agent ? { flow: { kind: "run", steps: [{ agent: agent.name, task }] } } : { text: rest };
 }
@@ -19,9 +22,9 @@ export async function jobOf(text, workspace) {
 function usePicker(text, workspace) {
   const typed = text && "/agent".startsWith(text) ? "" : text.match(/^\/agent (\S*)$/i)?.[1].toLowerCase();
   const { data } = useGet(workspace && typed !== undefined && rosterPath(workspace));
-  const starts = (agent) => agent.name.toLowerCase().startsWith(typed);
+  const rank = (agent) => 4 * agent.name.toLowerCase().startsWith(typed) + 2 * agent.exposed + (agent.kind !== "system");
   const matches = data?.agents.filter((agent) => !agent.callers && agent.name.toLowerCase().includes(typed)) ?? [];
-  return matches.sort((a, b) => starts(b) - starts(a));
+  return matches.sort((a, b) => rank(b) - rank(a));
 }
 
 // What is typed is kept under draftKey, also over a reload. With a workspace, "/" opens the picker.

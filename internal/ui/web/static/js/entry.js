@@ -58,7 +58,7 @@ function Call({ call }) {
     const { description } = argumentsOf(call);
     return html`<${Callout} tone="bad" title="Could not start${description ? `: ${asText(description)}` : ""}">${call.result}<//>`;
   }
-  const summary = html`<code>${call.name}</code><span class="cut quiet">${firstLine(call.summary)}</span><${StatusIcon} status=${call.status} />`;
+  const summary = html`<code>${call.name}</code><span class="cut quiet">${firstLine(call.summary || subjectOf(call))}</span><${StatusIcon} status=${call.status} />`;
   return html`<${Fold} class="call" summary=${summary}><${Exchange} call=${call} /><//>`;
 }
 
@@ -76,6 +76,12 @@ function argumentsOf(call) {
     // A model may send anything.
   }
   return { arguments: call.arguments };
+}
+
+// subjectOf stands in for the summary of a call that has not been let through.
+function subjectOf(call) {
+  const { path, command, url, question } = argumentsOf(call);
+  return asText(path ?? command ?? url ?? question ?? "");
 }
 
 const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));

@@ -43,7 +43,7 @@ export function sessionStatus(session) {
 // activity says in a line what an agent is at, or why it has ended.
 export function activity(agent, status, phase) {
   if (agent.flow) return `${agent.flow.ended} of ${agent.flow.all} ended`;
-  if (status === "waiting" && /^(task|agents) /.test(agent.doing)) return "Waiting for its agents";
+  if (status === "waiting" && !agent.doing?.startsWith("asks ")) return "Waiting for its agents";
   if (status === "completed" || (status === "running" && phase === "model")) return agent.model;
   if (status === "running") return agent.doing ?? agent.model;
   return (isLive(status) ? agent.doing : agent.error) || lookOf(status).label;
