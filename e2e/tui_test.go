@@ -112,7 +112,7 @@ func TestEvidenceOpensItsDiffAndMerges(t *testing.T) {
 	}
 	l := newLab(t, script{"job": {all(isolated("a"), isolated("b")), say("On their branches.")}, "a": {write("a.txt", "alpha\n"), echo}, "b": {write("b.txt", "beta\n"), echo}})
 	w := l.ui("--mode", "auto", "--verify", "true").says("job").rests("verified · 1 file +1", "On their branches.")
-	w.press(tab, enter).sees("d diff").press("d").sees("Changes by general-0", "verify: true → exit 0", "1 + alpha")
+	w.press(tab, enter).sees("d diff").press(enter).sees("Evidence", "/merge general-0").press("d").sees("Changes by general-0", "verify: true → exit 0", "1 + alpha")
 	w.press("m").sees("merged 1 file")
 	equal(t, l.read("a.txt")+l.read("b.txt"), "alpha\n")
 	w.says("/merge all").sees("sub-agent/general-1: merged").quits()

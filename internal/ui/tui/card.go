@@ -36,7 +36,11 @@ func (c *card) content(dir string) []block {
 	}
 	tool, why, _ := strings.Cut(c.Text, " ")
 	if c.Kind != event.Approval {
-		text(c.Text, func(k look, raw string) []string { return paint.Wrap(paint.Text(raw), k.width) })
+		question := c.Text
+		if c.Kind == event.Consent {
+			question = "Allow " + question + "?"
+		}
+		text(question, func(k look, raw string) []string { return paint.Wrap(paint.Text(raw), k.width) })
 		return c.blocks
 	}
 	target, diff, _ := strings.Cut(c.Detail, "\n")

@@ -90,12 +90,12 @@ func (c *composer) restore(agent, text string) {
 }
 
 func (c *composer) paste(text string) {
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	c.Model, _ = c.Update(tea.PasteMsg{Content: c.label(text)})
 }
 
 // label returns what stands for text in the input, which would change its tabs and choke on its size.
 func (c *composer) label(text string) string {
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	if len(text) <= maxTyped && strings.Count(text, "\n") < 8 && paint.Text(text) == text {
 		return text
 	}

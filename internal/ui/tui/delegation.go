@@ -62,7 +62,13 @@ func (d *delegation) draw(c canvas) []string {
 	}
 	for _, call := range d.calls {
 		if call.result != nil && call.result.Failed {
-			lines = append(lines, paint.Indent("  ", remark(c.Bad, "✗", "Could not start: "+call.result.Text, width-2))...)
+			style := c.Bad
+			if call.denied {
+				style = c.Amber
+			}
+			k := c.look
+			k.width = width - 2
+			lines = append(lines, paint.Indent("  ", output("Could not start: "+call.result.Text, style, k))...)
 		}
 	}
 	return lines
@@ -79,7 +85,7 @@ func (d *delegation) head(c canvas, t tally, width int) string {
 	case t.live() > 0:
 		sign = c.sign(event.Running)
 	case t.total() == 0:
-		title, sign = "Delegation", d.calls[0].sign(c)
+		return paint.Cut(d.calls[0].sign(c)+" "+paint.Bold.Of("task")+" "+paint.Line(d.calls[0].arg("description")), width)
 	case t.failed > 0:
 		sign = c.Amber.Of("!")
 	case t.done == 0:

@@ -167,7 +167,11 @@ func (a *app) write(msg tea.KeyPressMsg) bool {
 		if n, err := strconv.Atoi(text); err == nil && n >= 1 && n <= len(options) {
 			text = options[n-1]
 		}
-		a.answer(event.Answer{Text: text})
+		if text, err := a.composer.expand(text, a.session.Session); err != nil {
+			a.complain(err.Error())
+		} else {
+			a.answer(event.Answer{Text: text})
+		}
 	}
 	return true
 }

@@ -15,7 +15,8 @@ type evidence struct {
 	*event.Evidence
 	session *session
 	agent   string
-	opened  bool // its diff follows
+	seq     int64 // of the ending that it came with
+	opened  bool  // its diff follows
 }
 
 func (e *evidence) draw(c canvas) []string {
@@ -24,12 +25,13 @@ func (e *evidence) draw(c canvas) []string {
 	if e.Verify != nil {
 		body = append(body, c.check(e.Verify, width-4)...)
 	}
-	if a := e.session.state.Agent(e.agent); a.Evidence == e.Evidence && a.Merge != "" {
+	a, foot := e.session.state.Agent(e.agent), ""
+	latest := a.Said == e.seq
+	if latest && a.Merge != "" {
 		body = append(body, c.merged(a))
 	}
-	foot := hints(width-6, "/diff "+paint.Line(e.agent), "", "/merge "+paint.Line(e.agent), "")
-	if e.opened {
-		foot = ""
+	if latest && a.Unmerged() && !e.opened {
+		foot = hints(width-6, "/diff "+paint.Line(a.Name), "", "/merge "+paint.Line(a.Name), "")
 	}
 	return gap(paint.Box(paint.Faint, paint.Bold.Of("Evidence"), body, foot, width))
 }
@@ -92,8 +94,8 @@ func (a *app) showDiff(name string) {
 		return func() {
 			if err != nil {
 				a.complain(err.Error())
-			} else if agent != nil && s == a.session {
-				p := a.show("Changes by "+name, slices.Insert(blocks, 0, block(&evidence{agent.Evidence, s, name, true}))...)
+			} else if agent != nil && agent.Evidence != nil && s == a.session {
+				p := a.show("Changes by "+name, slices.Insert(blocks, 0, block(&evidence{agent.Evidence, s, name, agent.Said, true}))...)
 				p.branch = agent
 			}
 		}

@@ -73,7 +73,7 @@ func (a *app) escape() {
 func (a *app) paste(text string) {
 	a.desk.typedAt, a.desk.letter = time.Now(), nil
 	if a.desk.writing() {
-		a.desk.field.InsertString(text)
+		a.desk.field, _ = a.desk.field.Update(tea.PasteMsg{Content: a.composer.label(text)})
 		return
 	}
 	if !a.typing() {

@@ -147,5 +147,6 @@ func (a *app) showCost() {
 			row[column] = fmt.Sprintf("%*s", len(widest), row[column])
 		}
 	}
-	a.session.chat.add(&said{text: "/cost"}, table(rows[0], rows[1:]), note(screen.Totals(state)))
+	_, total, _ := strings.Cut(screen.Totals(state), " · ") // after the counts of agents
+	a.session.chat.add(&said{text: "/cost"}, table(rows[0], rows[1:]), table(nil, [][]string{{paint.Bold.Of("In all"), total}}))
 }

@@ -64,6 +64,10 @@ func (l *log) apply(e event.Event) {
 	switch e.Type {
 	case event.Spawned:
 		l.add(&said{from: e.Spawn.Parent, text: briefOf(e)})
+	case event.Resumed:
+		if _, ended := l.last().(*ending); ended && !e.Fresh { // it goes on as if it had not
+			l.blocks = l.blocks[:len(l.blocks)-1]
+		}
 	case event.Mailed:
 		l.mail = append(l.mail, e)
 	case event.Told:
@@ -144,7 +148,7 @@ func (l *log) ended(e event.Event) {
 		l.add(warning(note))
 	}
 	if e.Evidence != nil {
-		l.add(&evidence{session: l.session, agent: e.Agent, Evidence: e.Evidence})
+		l.add(&evidence{session: l.session, agent: e.Agent, seq: e.Seq, Evidence: e.Evidence})
 	}
 }
 

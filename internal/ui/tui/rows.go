@@ -126,7 +126,6 @@ func (k look) counts(t tally, width int) string {
 
 func (c canvas) elapsed(a *event.Agent) string {
 	switch {
-	case a.Name == event.Lead: // most of its life is the person's time
 	case !a.Status.Live():
 		return clock(a.Stopped.Sub(a.Started))
 	case c.busy && a.Status != event.Queued:
@@ -164,7 +163,7 @@ type columns struct{ name, description, model, time, price int }
 // columnsFor keeps as many as there is room for, beside each agent's activity.
 func columnsFor(rows []row, width int) (w columns) {
 	for _, r := range rows {
-		w.price = max(w.price, len(price(r.spend()))+1, 8)
+		w.price = max(w.price, len(price(r.spend()))+2, 9)
 		if a := r.agent; a != nil {
 			w.name = max(w.name, 2*r.depth+2+ansi.StringWidth(r.label())+2)
 			w.description = max(w.description, ansi.StringWidth(paint.Line(a.Description))+2)

@@ -94,8 +94,11 @@ func (s *session) receive(e event.Event) {
 }
 
 func (s *session) apply(e event.Event) {
-	if e.Type == event.Resumed && e.Fresh {
-		s.freeze(e.Agent)
+	if a := s.state.Agent(e.Agent); e.Type == event.Resumed && (e.Origin == nil || !a.Status.Live()) {
+		if e.Fresh {
+			s.freeze(a)
+		}
+		a.Started = e.Time // its row times this run, not the pause before it
 	}
 	s.state.Apply(e)
 	s.track(e)
@@ -140,8 +143,8 @@ func (s *session) join(a *event.Agent, call int64) {
 }
 
 // freeze leaves an agent's last wave showing how it ended there, as it gets a new job.
-func (s *session) freeze(name string) {
-	if a, w := s.state.Agent(name), s.latest[name]; w != nil {
+func (s *session) freeze(a *event.Agent) {
+	if w := s.latest[a.Name]; w != nil {
 		if i := slices.Index(w.agents, a); i >= 0 {
 			w.agents[i] = new(*a)
 		}

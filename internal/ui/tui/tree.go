@@ -90,8 +90,10 @@ func (p *treePage) draw(c canvas, height int) []string {
 	lines := heading(c, paint.Bold.Of(title)+"  "+c.counts(all, c.width-len(title)-4), "")
 	height -= len(lines)
 	if c.width < wide {
-		const details = 3
-		p.width, p.height = c.width, max(height-details, 1)
+		const details = 3 // rows, which a card may leave no room for
+		if p.width, p.height = c.width, max(height, 1); height > 3*details {
+			p.height -= details
+		}
 		return slices.Concat(lines, p.list(c), margin(p.details(c, c.width-2)))
 	}
 	p.width, p.height = c.width*11/20, max(height, 1)

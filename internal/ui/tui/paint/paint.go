@@ -75,9 +75,11 @@ func Text(raw string) string { return strings.ReplaceAll(screen.Clean(raw), "\t"
 // Line returns the start of raw text on one line, which is more than a window has room for.
 func Line(raw string) string { return screen.Line(fmt.Sprintf("%.500s", raw)) }
 
-// Wrap breaks styled text between words.
+// Wrap breaks styled text between words, of which --flag and scout-0 are one each.
 func Wrap(styled string, width int) []string {
-	return strings.Split(lipgloss.Wrap(styled, max(width, 2), ""), "\n")
+	const hyphen = "\u2011" // that does not break
+	wrapped := lipgloss.Wrap(strings.ReplaceAll(styled, "-", hyphen), max(width, 2), "")
+	return strings.Split(strings.ReplaceAll(wrapped, hyphen, "-"), "\n")
 }
 
 // Break breaks styled text at the width, keeping every space.
