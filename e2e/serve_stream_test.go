@@ -63,6 +63,7 @@ func TestViewsArePushedAlreadyFolded(t *testing.T) {
 
 	s.get(session+"/agents/general-0").field("[path,response]", fmt.Sprintf(`[["lead","general-0"],%q]`, strings.Repeat("é", 300)))
 	s.get(session+"/agents/general-0/transcript?before=2&limit=1").field("[total,entries.#.index,entries.0.calls.0.status]", `[3,[1],"done"]`).is(200, "# Sample")
+	s.get(session+"/agents/general-0/transcript").field("entries.0.text", `"look"`)
 	s.get(session + "/agents/nobody/transcript").is(404)
 }
 

@@ -49,9 +49,7 @@ url = f"http://127.0.0.1:{listener.getsockname()[1]}"
 card = AgentCard(
     name="painter",
     capabilities=AgentCapabilities(streaming=sys.argv[2] == "true"),
-    supported_interfaces=[
-        AgentInterface(url=url, protocol_binding=sys.argv[1], protocol_version="1.0")
-    ],
+    supported_interfaces=[AgentInterface(url=url, protocol_binding=sys.argv[1], protocol_version="1.0")],
 )
 handler = DefaultRequestHandler(Painter(), InMemoryTaskStore(), card)
 routes = [
@@ -60,6 +58,4 @@ routes = [
     *create_rest_routes(handler),
 ]
 print(url, "is ready", flush=True)
-uvicorn.Server(uvicorn.Config(Starlette(routes=routes), log_level="error")).run(
-    [listener]
-)
+uvicorn.Server(uvicorn.Config(Starlette(routes=routes), log_level="error")).run([listener])

@@ -53,7 +53,7 @@ func (t *transcript) apply(e event.Event) {
 	}
 	switch e.Type {
 	case event.Spawned:
-		t.add(e, Entry{Kind: "user", Text: cmp.Or(e.Text, e.Message.Text)})
+		t.add(e, Entry{Kind: "user", Text: cmp.Or(e.Brief(), e.Message.Text)})
 	case event.Mailed:
 		t.mailed(e)
 	case event.Told:
