@@ -9,7 +9,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,7 +23,7 @@ var soak = flag.Duration("soak", time.Second, "how long TestSoak keeps a server 
 // A footprint is what a server holds.
 type footprint struct {
 	goroutines, descriptors, children int
-	heapMB, residentMB                float64
+	heapMB, residentMB, privateMB     float64
 }
 
 // footprint needs a server that other processes may look into, which one that holds keys is only for root.
@@ -34,10 +33,12 @@ func (s *service) footprint() footprint {
 	descriptors, _ := os.ReadDir(proc + "/fd")
 	children := s.sh(fmt.Sprint("ps -o pid= --ppid ", s.process.cmd.Process.Pid)).stdout.String()
 	statm, _ := os.ReadFile(proc + "/statm")
-	pages, _ := strconv.Atoi(strings.Fields(string(statm))[1])
+	var size, resident, shared int // in pages; the binary's own are shared
+	_, err := fmt.Sscan(string(statm), &size, &resident, &shared)
+	must(s, err)
 	return footprint{
 		int(s.gauge("go_goroutines")), len(descriptors), len(strings.Fields(children)),
-		s.gauge("go_memstats_heap_alloc_bytes") / 1e6, float64(pages*os.Getpagesize()) / 1e6,
+		s.gauge("go_memstats_heap_alloc_bytes") / 1e6, float64(resident*os.Getpagesize()) / 1e6, float64((resident-shared)*os.Getpagesize()) / 1e6,
 	}
 }
 

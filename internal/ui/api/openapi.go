@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
@@ -100,7 +101,8 @@ func explain(err error) string {
 	case !ok:
 		return err.Error()
 	case detail.Message == validation.MsgExpectedMatchAtLeastOneSchema:
-		return fmt.Sprintf("%s: %.200s is not a step; %s", detail.Location, fmt.Sprint(detail.Value), stepForms)
+		sent, _ := json.Marshal(detail.Value) // it came as JSON
+		return fmt.Sprintf("%s: %.200s is not a step; %s", detail.Location, sent, stepForms)
 	case strings.Contains(detail.Message, huma.ErrUnknownContentType.Error()):
 		return "the body must be JSON, sent with Content-Type: application/json"
 	}

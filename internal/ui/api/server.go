@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -54,7 +55,10 @@ func NewServer(c Config) (_ *Server, err error) {
 			return nil, err
 		}
 	}
-	s.tidy = time.AfterFunc(quiet, debug.FreeOSMemory)
+	s.tidy = time.AfterFunc(quiet, func() {
+		runtime.GC() // pools let go only at a second collection
+		debug.FreeOSMemory()
+	})
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	return s, nil
 }
