@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/cadre/cadre/internal/flow"
 	"github.com/cadre/cadre/internal/workspace"
 )
 
@@ -70,6 +71,9 @@ func ReadItems(r io.Reader) (items []string, err error) {
 	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		if line = strings.TrimSpace(line); line != "" {
 			items = append(items, line)
+		}
+		if len(items) > flow.MaxItems {
+			return nil, fmt.Errorf("the list has over %d items; split it", flow.MaxItems)
 		}
 	}
 	return items, nil

@@ -16,7 +16,7 @@ import (
 
 // The limits of one flow.
 const (
-	maxItems    = 100_000
+	MaxItems    = 100_000
 	maxAttempts = 16
 	maxSteps    = 1000
 )
@@ -73,8 +73,8 @@ func complete(h *delegate.Host, f *event.Flow) (err error) {
 		return fmt.Errorf("%s takes one step, not %d", f.Kind, len(f.Steps))
 	case f.Kind != event.Map && len(f.Items) > 0:
 		return errors.New("only a map has items")
-	case len(f.Items) > maxItems:
-		return fmt.Errorf("a map takes %d items at most, and this has %d; split the list", maxItems, len(f.Items))
+	case len(f.Items) > MaxItems:
+		return fmt.Errorf("a map takes %d items at most, and this has %d; split the list", MaxItems, len(f.Items))
 	case f.Kind != event.Map && f.Size() > maxSteps:
 		return fmt.Errorf("a flow takes %d steps at most, and this has %d; use a map", maxSteps, f.Size())
 	}
