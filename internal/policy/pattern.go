@@ -102,7 +102,7 @@ func (r Rule) forbids(spellings []string, home string) bool {
 	}
 	pattern = strings.ReplaceAll(strings.ReplaceAll(pattern, tilde, home), between, " ") + " " + wild
 	for _, line := range spellings {
-		if r.text == "" || match(pattern, line) {
+		if match(pattern, line) {
 			return true
 		}
 	}

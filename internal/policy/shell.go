@@ -102,6 +102,10 @@ func (g *Gate) keepProtected(sc script) Decision {
 // screen holds a command against the deny rules and the fence. Ask means that
 // too little of it can be seen.
 func (g *Gate) screen(s *survey, confined bool) (d Decision) {
+	// A command may run no program and still act, as a lone redirection does.
+	if rule, ok := first(g.rules.Deny, tool.Execute, Rule.everyCommand); ok {
+		return forbidden(rule, "every command")
+	}
 	if g.rules.restrict(tool.Execute) {
 		for _, args := range s.calls {
 			lines := spellings(args)

@@ -25,6 +25,12 @@ func TestShellDenyRules(t *testing.T) {
 	f.expectAll(t, run, unseen, "$X x", `sh -c "$X"`, "echo ls | sh", "echo 'open", strings.Repeat("eval ", 50)+"ls", "ls "+strings.Repeat("{a,b}", 5000))
 }
 
+func TestDenyingTheShellLeavesNoCommand(t *testing.T) {
+	for _, rule := range []string{"-shell", "-shell:*"} {
+		newFixture(t).with(t, rule).expectAll(t, run, never, "ls", ">a.txt", "A=1", "$X", "echo 'open")
+	}
+}
+
 func TestPathRulesHoldForCommands(t *testing.T) {
 	f := newFixture(t)
 	f.write(t, "conf/.env", "x")

@@ -8,6 +8,9 @@ import (
 	"github.com/cadre/cadre/llm"
 )
 
+// callCost is about the memory that an empty call takes.
+const callCost = 128
+
 // A Call is a tool call that is arriving.
 type Call struct {
 	ID, Name string // as the provider gave them; either may come late
@@ -22,7 +25,7 @@ type Call struct {
 // Open starts a call.
 func (r *Reply) Open(id, name string) *Call {
 	c := &Call{ID: id, Name: name}
-	r.pieces++
+	r.grow(callCost + len(id) + len(name))
 	r.calls = append(r.calls, c)
 	return c
 }
@@ -30,7 +33,7 @@ func (r *Reply) Open(id, name string) *Call {
 // Args adds to c's arguments, and passes c on if that makes them whole.
 func (r *Reply) Args(c *Call, fragment string) {
 	if !c.whole && fragment != "" {
-		r.pieces++
+		r.grow(len(fragment))
 		c.args.WriteString(fragment)
 	}
 	if !c.settled && c.nesting.closes(fragment) {

@@ -10,6 +10,7 @@ import (
 
 const (
 	maxEvent  = 16 << 20
+	maxReply  = 16 << 20 // of text, reasoning and calls
 	maxAnswer = 256 << 20
 
 	// How long a server may keep a stream open in silence: after the reply's stop
@@ -20,7 +21,7 @@ const (
 
 var (
 	errSilent   = errors.New("the server went silent")
-	errTooLarge = errors.New("the answer is too large: the limits are 16 MB an event and 256 MB in all")
+	errTooLarge = errors.New("the answer is too large: the limits are 16 MB an event, 16 MB of content and 256 MB in all")
 )
 
 // An exchange is one request and the reading of its answer. Its clock runs only

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"math"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -29,6 +30,7 @@ type Reply struct {
 	err          error
 
 	pieces int  // of text, reasoning and calls
+	size   int  // of the pieces, in bytes
 	hasty  bool // the server gives a stop reason before it has finished
 }
 
@@ -40,10 +42,19 @@ func NewReply(req *llm.Request, on func(llm.Delta)) *Reply {
 	return &Reply{on: on, history: req.Messages}
 }
 
+// grow counts a piece. The bound on the answer's bytes leaves room for the framing
+// of each token, so alone it would let a runaway model fill the memory.
+func (r *Reply) grow(size int) {
+	r.pieces++
+	if r.size += size; r.size > maxReply {
+		r.Fail(readFailure(errTooLarge))
+	}
+}
+
 // Text adds to the answer.
 func (r *Reply) Text(s string) {
 	if s != "" {
-		r.pieces++
+		r.grow(len(s))
 		r.text.WriteString(s)
 		r.on(llm.Delta{Text: s})
 	}
@@ -58,15 +69,16 @@ func (r *Reply) Refusal(s string) {
 // Reasoning adds to the readable reasoning.
 func (r *Reply) Reasoning(s string) {
 	if s != "" {
-		r.pieces++
+		r.grow(len(s))
 		r.reasoning.WriteString(s)
 		r.on(llm.Delta{Reasoning: s})
 	}
 }
 
-// Usage replaces the counts so far.
+// Usage replaces the counts so far. They are bounded, since a sum that overflowed would refill a budget.
 func (r *Reply) Usage(u llm.Usage) {
-	r.usage = &llm.Usage{Input: max(u.Input, 0), Output: max(u.Output, 0), CacheRead: max(u.CacheRead, 0), CacheWrite: max(u.CacheWrite, 0)}
+	bound := func(n int) int { return min(max(n, 0), math.MaxInt32) }
+	r.usage = &llm.Usage{Input: bound(u.Input), Output: bound(u.Output), CacheRead: bound(u.CacheRead), CacheWrite: bound(u.CacheWrite)}
 }
 
 // GrossUsage is [Reply.Usage] for a provider whose Input includes the cached tokens.
@@ -111,7 +123,7 @@ func (r *Reply) Abort(reason string) {
 // before another, does not show that the reply is whole.
 func (r *Reply) take(event gjson.Result, decode Decoder) bool {
 	pieces, stopped := r.pieces, r.stop != ""
-	known := decode(event)
+	known := decode(event) || r.pieces > pieces
 	r.began = r.began || known
 	r.Fail(failureIn(event))
 	if r.stop != "" && r.pieces > pieces && (pieces == 0 || stopped) {
