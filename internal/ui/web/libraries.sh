@@ -16,7 +16,7 @@ mkdir "$lib"
 take() {
 	rm -rf package
 	tar xf "$(npm pack --silent "$1@$2")"
-	printf '==== %s %s ====\n\n%s\n\n' "$1" "$2" "$(cat package/LICENSE)" >>"$lib/LICENSES.txt"
+	printf '==== %s %s ====\n\n%s\n\n' "$1" "$2" "$(cat package/LICENSE*)" >>"$lib/LICENSES.txt"
 }
 
 # module FILE NAME copies a module, with its imports pointed at its neighbours.
@@ -33,8 +33,14 @@ take @preact/signals 2.12.0
 module dist/signals.mjs signals
 take htm 3.1.1
 module dist/htm.mjs htm
-take marked 18.4.5
-module lib/marked.esm.js marked
+take markdown-it 15.2.2
+module dist/browser/markdown-it.esm.min.mjs markdown-it
+# That bundle holds these.
+take entities 8.1.0
+take linkify-it 6.1.3
+take mdurl 2.1.0
+take punycode.js 2.3.1
+take uc.micro 3.0.0
 take dompurify 3.5.3
 module dist/purify.es.mjs dompurify
 take eventsource-parser 3.1.2

@@ -5,7 +5,7 @@ import { Composer, jobOf } from "./composer.js";
 import { Changes } from "./evidence.js";
 import { cost, count, number } from "./format.js";
 import { useAction } from "./hooks.js";
-import { Chip, Count, Empty, Icon, PageHeader, Problem } from "./parts.js";
+import { Callout, Chip, Count, Empty, Icon, PageHeader, Problem } from "./parts.js";
 import { link, route } from "./route.js";
 import { Sheet } from "./sheet.js";
 import { isLive, sessionStatus, StatusBadge } from "./status.js";
@@ -61,7 +61,8 @@ async function send(session, typed) {
 
 function Header({ session, worktree }) {
   const command = useAction((verb) => post(`${sessionPath(session.id)}/${verb}`));
-  const unfinished = !session.busy && !isLive(session.status) && session.status !== "completed";
+  const elsewhere = !session.busy && isLive(session.status);
+  const unfinished = !session.busy && !elsewhere && session.status !== "completed";
   return html`
     <${PageHeader} title=${session.title}>
       <div class="meta">
@@ -73,7 +74,8 @@ function Header({ session, worktree }) {
       ${session.busy && html`<button class="danger" onClick=${() => command.run("stop")}><${Icon} name="square" />Stop all</button>`}
       ${unfinished && html`<button onClick=${() => command.run("resume")}><${Icon} name="play" />Resume</button>`}
     <//>
-    <${Problem} error=${command.error} />`;
+    <${Problem} error=${command.error} />
+    ${elsewhere && html`<${Callout} tone="quiet" icon="info">Another cadre process runs this conversation. Reload to see how it stands now.<//>`}`;
 }
 
 function Chat() {

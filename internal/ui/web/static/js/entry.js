@@ -6,7 +6,7 @@ import { useGet } from "./hooks.js";
 import { Markdown } from "./markdown.js";
 import { Callout, Fold, Paged } from "./parts.js";
 import { isLive, lookOf, StatusIcon } from "./status.js";
-import { children, tree } from "./store.js";
+import { tree } from "./store.js";
 import { AgentLink } from "./tree.js";
 import { html, useMemo } from "./view.js";
 
@@ -92,15 +92,15 @@ export function Agents({ names, size = 5 }) {
 
 // Run is a job that had no lead: what was asked, who worked on it, and the answer.
 export function Run({ agent }) {
+  const url = agentPath(tree.value.session.id, agent.name);
   const ended = !isLive(agent.status);
-  const { data } = useGet(agentPath(tree.value.session.id, agent.name), ended);
-  const steps = children.value.get(agent.name) ?? [];
-  const step = agent.flow?.kind === "run" && data?.spec.flow.steps[0];
+  const brief = useGet(!agent.flow && `${url}/transcript?before=1`).data?.entries[0]?.text;
+  const answer = useGet(ended && url).data?.response;
   return html`
-    <div class="entry user"><${Message} text=${step ? `/agent ${step.agent} ${step.task}` : agent.description || agent.name} /></div>
+    <div class="entry user"><${Message} text=${brief ? `/agent ${agent.agent} ${brief}` : agent.description || agent.name} /></div>
     <div class="entry">
-      <${Agents} names=${step && steps.length ? steps.map((child) => child.name) : [agent.name]} />
-      ${ended && html`<${Markdown} text=${data?.response} />`}
+      <${Agents} names=${[agent.name]} />
+      <${Markdown} text=${answer} />
       ${ended && agent.error && kinds.end({ status: agent.status, text: agent.error })}
     </div>`;
 }

@@ -1,24 +1,25 @@
 // Markdown that a model wrote. Its HTML is shown as text, and its images as links.
 import DOMPurify from "../lib/dompurify.js";
-import { Marked } from "../lib/marked.js";
+import markdownIt from "../lib/markdown-it.js";
 import { Code } from "./code.js";
 import { html, useLayoutEffect, useRef } from "./view.js";
 
 const longest = 50_000; // characters; more would hold up the page, and are shown plain
 
-const marked = new Marked({
-  breaks: true,
-  tokenizer: { html() {}, tag() {} },
-  renderer: {
-    checkbox: ({ checked }) => (checked ? "☑ " : "☐ "),
-    image(token) {
-      return this.link({ ...token, tokens: [{ type: "text", text: `Image: ${token.text || token.href}` }] });
-    },
-  },
-});
+const markdown = markdownIt({ html: false, breaks: true, linkify: true });
+const { escapeHtml } = markdown.utils;
+const { rules } = markdown.renderer;
+
+rules.image = (tokens, i) => {
+  const source = tokens[i].attrGet("src");
+  return `<a href="${escapeHtml(source)}">Image: ${escapeHtml(tokens[i].content || source)}</a>`;
+};
+
+// The page's policy allows no style attribute.
+rules.th_open = rules.td_open = (tokens, i) => `<${tokens[i].tag} align="${tokens[i].attrGet("style")?.split(":")[1] ?? "left"}">`;
 
 const allowed = {
-  ALLOWED_TAGS: "a blockquote br code del em h1 h2 h3 h4 h5 h6 hr li ol p pre strong table tbody td th thead tr ul".split(" "),
+  ALLOWED_TAGS: "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s strong table tbody td th thead tr ul".split(" "),
   ALLOWED_ATTR: ["href", "align", "start"],
   ADD_URI_SAFE_ATTR: ["align", "start"],
   ALLOWED_URI_REGEXP: /^(https?|mailto):/i,
@@ -26,7 +27,7 @@ const allowed = {
 };
 
 function elementsOf(text) {
-  const elements = DOMPurify.sanitize(marked.parse(text), allowed);
+  const elements = DOMPurify.sanitize(markdown.render(text), allowed);
   for (const a of elements.querySelectorAll("a[href]")) Object.assign(a, { target: "_blank", rel: "noreferrer", title: a.href });
   for (const wide of elements.querySelectorAll("pre, table")) wide.tabIndex = 0; // so that keys can scroll it
   return elements;

@@ -3,7 +3,7 @@ import { agentPath, post } from "./api.js";
 import { Card } from "./cards.js";
 import { cost, number, sum } from "./format.js";
 import { useAction } from "./hooks.js";
-import { Facts, Icon, IconButton, Paged, PageHeader, Problem } from "./parts.js";
+import { Facts, Icon, Paged, PageHeader, Problem } from "./parts.js";
 import { link } from "./route.js";
 import { agentStatus } from "./status.js";
 import { approvals, liveAgents, sessions } from "./store.js";
@@ -59,10 +59,10 @@ function Running() {
       <${Paged} items=${agents} size=${25}>${(agent) => html`
         <div key="${agent.session}/${agent.name}">
           <a class="item" href=${link({ session: agent.session, agent: agent.name })}>
+            <${AgentLine} agent=${{ ...agent, description: agent.description || agent.title }} status=${agentStatus(agent)} />
             <span class="cut quiet origin">${agent.title}</span>
-            <${AgentLine} agent=${agent} status=${agentStatus(agent)} />
           </a>
-          <${IconButton} icon="square" label="Stop ${agent.name}" onClick=${(event) => event.detail < 2 && stop.run(agent)} />
+          <button class="plain" aria-label="Stop ${agent.name}" onClick=${(event) => event.detail < 2 && stop.run(agent)}>Stop</button>
         </div>`}
       <//>
     </div>

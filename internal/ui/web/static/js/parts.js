@@ -1,6 +1,7 @@
 // Small components that every view uses.
 import icons from "../lib/icons.js";
 import { number } from "./format.js";
+import { approvals } from "./store.js";
 import { h, html, useState } from "./view.js";
 import { offline } from "./watch.js";
 
@@ -37,7 +38,7 @@ export function Empty({ icon, title, children }) {
 export function PageHeader({ title, children }) {
   return html`
     <header class="page-header">
-      <${IconButton} class="plain menu" icon="menu" label="Menu" popovertarget="sidebar" />
+      <${IconButton} class="plain menu ${approvals.value.length ? "calling" : ""}" icon="menu" label="Menu" popovertarget="sidebar" />
       <h1 class="cut" title=${title}>${title}</h1>
       ${children}
     </header>`;

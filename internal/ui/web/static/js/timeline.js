@@ -2,7 +2,7 @@
 import { cost, duration, number, percent, sum, tokens } from "./format.js";
 import { useNow } from "./hooks.js";
 import { Choice } from "./parts.js";
-import { go, withAgent } from "./route.js";
+import { go, link, withAgent } from "./route.js";
 import { Rows } from "./rows.js";
 import { isLive, nodeStatus, StatusIcon } from "./status.js";
 import { children, tree } from "./store.js";
@@ -44,12 +44,14 @@ export function Timeline() {
   });
   const [slowest, costliest] = ["work", "spent"].map((measure) => topChild(rows, measure));
   if (order !== "tree") rows.sort((a, b) => b[order] - a[order]);
+  const peak = (label, row, figure) => row && html`<a href=${link(withAgent(row.key))}>${label} child <b>${row.key}</b> <mark>${figure}</mark></a>`;
 
   return html`
     <div class="timeline">
       <${Models} usage=${usage} />
       <div class="toolbar">
         <${Choice} label="Order" options=${{ tree: "Tree order", work: "Slowest", spent: "Costliest" }} value=${order} onChange=${setOrder} />
+        <p class="peaks">${peak("Slowest", slowest, duration(slowest?.work))}${peak("Costliest", costliest, cost(costliest?.spent ?? 0))}</p>
         <ul class="legend">${Object.entries(phases).map(([phase, label]) => html`<li><i class=${phase} />${label}</li>`)}</ul>
       </div>
       <div class="lane axis" aria-hidden="true">
@@ -60,10 +62,13 @@ export function Timeline() {
       </div>
       <${Rows} role="listbox" label="Timeline" rows=${rows} height=${32} onOpen=${(row) => go(withAgent(row.key))}>${(row) => html`
         <span class="lane">
-          <span class="who" title=${row.agent.description}><${StatusIcon} status=${nodeStatus(row.agent)} /><span class="cut">${row.key}</span></span>
+          <span class="who">
+            <${StatusIcon} status=${nodeStatus(row.agent)} />
+            <span class="cut">${row.key} <span class="quiet">${row.agent.description}</span></span>
+          </span>
           <${Bar} parts=${row.parts} axis=${axis} />
-          <${Figure} peak=${row === slowest && "The slowest child"}>${duration(row.work)}<//>
-          <${Figure} peak=${row === costliest && "The costliest child"}>${cost(row.agent.cost_usd)}<//>
+          <${Figure} peak=${row === slowest}>${duration(row.work)}<//>
+          <${Figure} peak=${row === costliest}>${cost(row.agent.cost_usd)}<//>
         </span>`}
       <//>
     </div>`;
@@ -75,7 +80,7 @@ function topChild(rows, measure) {
   return ranked[0]?.[measure] > ranked.at(-1)?.[measure] ? ranked[0] : null;
 }
 
-const Figure = ({ peak, children }) => html`<span class="figure">${peak ? html`<mark title=${peak}>${children}</mark>` : children}</span>`;
+const Figure = ({ peak, children }) => html`<span class="figure">${peak ? html`<mark>${children}</mark>` : children}</span>`;
 
 // Bar has one path for each phase, with no more boxes than it has room to show.
 function Bar({ parts, axis }) {

@@ -8,8 +8,8 @@ import { nodeStatus, phaseOf } from "./status.js";
 import { loadEarlier, transcripts, tree } from "./store.js";
 import { html, useLayoutEffect, useRef, useState } from "./view.js";
 
-const page = 50;
-const most = 3 * page;
+const page = 30;
+const most = 4 * page;
 const nearEnd = 40; // pixels
 
 // runs and notices are placed among the entries by their time.
@@ -42,7 +42,7 @@ export function Transcript({ agent, runs = [], notices = [] }) {
   const others = [
     ...runs.map((run) => timed(run.started, html`<${Run} key=${run.name} agent=${run} />`)),
     ...notices.map(({ time, text }, i) => timed(time, html`<div class="entry" key="notice ${i}"><${Callout} tone="quiet" icon="info">${text}<//></div>`)),
-  ].filter(({ at }) => (from === 0 || at >= shown[0].at) && (!later || at <= shown.at(-1).at));
+  ].filter(({ at }) => (from === 0 || at >= shown[0].at) && (!later || at <= shown.at(-1).at)).slice(0, most);
   const node = tree.value.agents.get(agent);
   const thinking = node && nodeStatus(node) === "running" && phaseOf(node) === "model" && !draft.text;
 
