@@ -328,7 +328,7 @@ func BenchmarkRunner(b *testing.B) {
 
 // benchmarkVenue times from one request to the next, so the difference from local is the venue's own.
 func benchmarkVenue(b *testing.B, v venue) {
-	const laps = 200
+	const laps = 100
 	for _, c := range []struct {
 		name string
 		laps int
