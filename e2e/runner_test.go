@@ -156,11 +156,14 @@ func sandboxHolds(t *testing.T, v venue) {
 	r.stdout.has("secret: Permission denied", "Read-only file system", `refused\nMore`)
 }
 
+// holdTether runs a command, and then holds the tether from wherever it works.
+func (l *lab) holdTether(command string) llmtest.Step {
+	return shell(command + strings.Replace(detach, "..", l.home, 1) + "echo >&3; sleep 120")
+}
+
 func stopEndsProcesses(t *testing.T, v venue) {
 	var l *lab
-	l = v.lab(t, "", script{"go": {isolated("child"), echo}, "child": {func(t *llmtest.Turn) error {
-		return shell("echo begun >file; " + strings.Replace(detach, "..", l.home, 1) + "echo >&3; sleep 120")(t)
-	}}})
+	l = v.lab(t, "", script{"go": {isolated("child"), echo}, "child": {func(t *llmtest.Turn) error { return l.holdTether("echo begun >file; ")(t) }}})
 	tether := l.tether()
 	p := l.start("-p", "go", "--mode", "auto")
 	tether.awaitLine()
@@ -258,7 +261,7 @@ func TestADeadRunnerLosesOnlyTheCallInFlight(t *testing.T) {
 	l = scripted("echo $$ >../pid; echo last words >&2; exec cadre workspace serve").lab(t, "", script{"go": {
 		write("first", "1\n"), shell("echo 2 >second"),
 		func(t *llmtest.Turn) error {
-			return shell("echo 3 >third; echo ran >>" + l.home + "/runs; " + strings.Replace(detach, "..", l.home, 1) + "echo >&3; sleep 120")(t)
+			return l.holdTether("echo 3 >third; echo ran >>" + l.home + "/runs; ")(t)
 		},
 		shell("cat first second third"), seen,
 	}})
@@ -271,6 +274,18 @@ func TestADeadRunnerLosesOnlyTheCallInFlight(t *testing.T) {
 
 	l.cadre("resume", "--headless").exits(0).stdout.has("outcome unknown", "has been made anew", "1\n2\ncat: third: No such file")
 	l.sh("cat ../runs; ls ../.local/state/cadre/workspaces").stdout.is("ran\n")
+}
+
+func TestARunnerEndsWithItsSupervisor(t *testing.T) {
+	var l *lab
+	l = venue(elsewhere).lab(t, "", script{"go": {write("file", "x"), func(t *llmtest.Turn) error { return l.holdTether("")(t) }, shell("cat file"), echo}})
+	tether := l.tether()
+	p := l.start("run", "worker", "go", "--mode", "auto")
+	tether.awaitLine()
+	p.kill()
+	tether.awaitEnd()
+	l.sh("until rmdir ../far/.local/state/cadre/workspaces; do sleep 0.1; done 2>/dev/null").exits(0)
+	l.cadre("resume", "--headless").exits(0).stdout.has("x\n[exit 0]")
 }
 
 func TestARunnersOwnKeysStayFromCommands(t *testing.T) {

@@ -104,7 +104,7 @@ func (l *link) fail(ctx context.Context, cause error) error {
 	l.losing.Do(func() {
 		status, how := l.stop()
 		text := fmt.Sprintf("the runner `%s` failed: %v", l.name, cause)
-		if status != 0 && how != "" {
+		if status != 0 {
 			text += " (" + how + ")"
 		}
 		if said := l.stderr.String(); said != "" {
@@ -160,7 +160,9 @@ func (l *link) call(ctx context.Context, x exchange) (r reply, err error) {
 	pack, err := receive(response.Body, &r)
 	switch {
 	case err != nil:
-		return r, l.fail(ctx, explain(err))
+		return reply{}, l.fail(ctx, explain(err))
+	case len(r.Summary) > maxSummary || len(r.Effects)+len(r.Changed) > maxEffects:
+		return reply{}, l.fail(ctx, errors.New("it sent more than any call has to say"))
 	case r.Err != "":
 		return r, errors.New(r.Err)
 	case x.take != nil:

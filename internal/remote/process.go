@@ -29,7 +29,7 @@ type Runner struct {
 type process struct {
 	pipe
 	stderr *tail
-	stop   func() (status int, how string) // ends it, and waits for that. how is "" if it had to be told
+	stop   func() (status int, how string) // ends it, and waits for that
 }
 
 func (r Runner) start() (*process, error) {
@@ -57,9 +57,7 @@ func (r Runner) start() (*process, error) {
 		p.close()
 		defer time.AfterFunc(leaveTime, kill).Stop()
 		defer kill()
-		if err := cmd.Wait(); ctx.Err() != nil && !errors.Is(err, exec.ErrWaitDelay) {
-			return -1, ""
-		}
+		_ = cmd.Wait() // its state tells
 		return cmd.ProcessState.ExitCode(), cmd.ProcessState.String()
 	})
 	return p, nil

@@ -33,6 +33,8 @@ const (
 
 	greeting   = "cadre workspace protocol "
 	maxMessage = 64 << 20 // of JSON
+	maxSummary = 16 << 10
+	maxEffects = 16
 )
 
 // The calls, with what each takes and gives.

@@ -2,7 +2,6 @@ package tools
 
 import (
 	"context"
-	"path/filepath"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -29,11 +28,17 @@ func (b *Box) On(r Remote) *Box {
 // forward sends away all calls of t but reads of the scratch folder, where long reports and piped input are kept.
 func (b *Box) forward(t tool.Tool) func(string) (tool.Action, error) {
 	return func(args string) (tool.Action, error) {
-		if t.Order == tool.SideBySide {
-			if path := gjson.Get(args, "path").Str; filepath.IsAbs(path) && workspace.Within(b.scratch, path) {
-				return t.Plan(args)
+		if t.Order == tool.SideBySide && workspace.Within(b.scratch, gjson.Get(args, "path").Str) {
+			if action, err := t.Plan(args); err == nil && b.InScratch(action.Effects[0].Target) {
+				return action, nil
 			}
 		}
 		return b.remote.Plan(t.Name, args)
 	}
+}
+
+// InScratch reports whether a resolved path is in the scratch folder.
+func (b *Box) InScratch(path string) bool {
+	scratch, err := b.ws.Resolve(b.scratch)
+	return err == nil && workspace.Within(scratch, path)
 }

@@ -11,11 +11,27 @@ import (
 	"github.com/cadre/cadre/internal/policy"
 	"github.com/cadre/cadre/internal/remote"
 	"github.com/cadre/cadre/internal/tools"
+	"github.com/cadre/cadre/internal/workspace"
+	"github.com/cadre/cadre/llm"
 	"github.com/cadre/cadre/tool"
 )
 
 const afresh = "Its files are as your last finished call left them, apart from those that git ignores. " +
 	"Those are gone, and so are your background processes. Read a file again before you edit it."
+
+// keepAboard refuses an agent on a runner the rest of this machine's files, which
+// tools that run here, such as task with files, could otherwise reach.
+func (n *Node) keepAboard(call llm.Call, action tool.Action) error {
+	if n.site.berth == nil || tools.Has(call.Name) {
+		return nil
+	}
+	for _, e := range action.Effects {
+		if (e.Kind == tool.Read || e.Kind == tool.Write) && !workspace.Within(n.site.tree.Dir, e.Target) && !n.box.InScratch(e.Target) {
+			return &event.Denial{Tool: call.Name, Target: action.Summary, Reason: "you work on a runner, so this tool reaches only your workspace's files that git does not ignore; name them by relative paths"}
+		}
+	}
+	return nil
+}
 
 // A farBox is a [tools.Remote] that follows its site from one machine to the
 // next. It is for its agent's own goroutine, but its actions run on any.

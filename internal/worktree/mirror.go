@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -80,6 +81,12 @@ func (m *Mirror) receive(ctx context.Context, tree string, pack io.Reader) error
 	}
 	// Strictly, git refuses names such as .git and .., and objects that refer to missing ones.
 	if err := m.c.repo.reading(pack).run(ctx, "unpack-objects", "-q", "--strict", fmt.Sprint("--max-input-size=", 2*maxShipBytes)); err != nil {
+		return err
+	}
+	// A few small objects can name a billion files. Git's diff would gather them all first, and this does not.
+	if err := m.c.repo.upTo(maxTreeListing).run(ctx, "ls-tree", "-r", "-t", "-z", tree); errors.Is(err, errTooLong) {
+		return errShipSize
+	} else if err != nil {
 		return err
 	}
 	return m.c.vet(ctx, m.agreed, tree)

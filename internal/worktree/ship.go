@@ -13,6 +13,7 @@ import (
 const (
 	maxShipBytes   = 256 << 20 // of files that change in one step on the way back
 	maxShipListing = 16 << 20  // of git's list of them: about 100,000
+	maxTreeListing = 128 << 20 // of its list of all files: about a million
 	symlinkMode    = "120000"
 )
 

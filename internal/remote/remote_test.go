@@ -1,0 +1,200 @@
+package remote
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/cadre/cadre/internal/policy"
+	"github.com/cadre/cadre/internal/tools"
+	"github.com/cadre/cadre/internal/workspace"
+	"github.com/cadre/cadre/internal/worktree"
+	"github.com/cadre/cadre/tool"
+)
+
+// TestMain lets the test binary be a runner.
+func TestMain(m *testing.M) {
+	if os.Args[len(os.Args)-1] != "serve" {
+		os.Exit(m.Run())
+	}
+	host := NewHost(os.Environ())
+	defer host.Close()
+	check(Serve(context.Background(), host.Handle))
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}
+
+// reach returns a box on a runner that is the function far.
+func reach(t *testing.T, far func(net.Conn)) (*Box, error) {
+	ours, theirs := net.Pipe()
+	ended := make(chan struct{})
+	go func() { defer close(ended); far(theirs) }()
+	p := &process{pipe: pipe{ours, ours, func() { ours.Close() }}, stderr: &tail{text: []byte("its last words")}}
+	p.stop = func() (int, string) { p.close(); return 0, "" }
+	t.Cleanup(func() { p.close(); <-ended })
+	l, err := dial(t.Context(), "far", p)
+	return (&Workspace{link: l, places: [][2]string{{"/far", "/near"}}}).Box(policy.Rights{}), err
+}
+
+func answering(handle Handler) func(net.Conn) {
+	return func(conn net.Conn) { _ = serve(context.Background(), conn, handle) }
+}
+
+func wantLost(t *testing.T, err error, why string) {
+	t.Helper()
+	if _, lost := errors.AsType[*Lost](err); !lost || !strings.Contains(err.Error(), why) || !strings.Contains(err.Error(), "its last words") {
+		t.Errorf("got %v; want a lost runner, %q and its stderr", err, why)
+	}
+}
+
+func TestARunnerThatStalls(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		swallow := func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) }
+		_, err := reach(t, swallow)
+		wantLost(t, err, "no greeting in 5m")
+
+		box := must(reach(t, func(conn net.Conn) {
+			must(io.WriteString(conn, greeting+Protocol+"\n"))
+			swallow(conn)
+		}))
+		_, err = box.Plan(t.Context(), "read", "{}", nil)
+		wantLost(t, err, "no sign of life for 30s")
+	})
+}
+
+func TestALongCommandIsNoStall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		box := must(reach(t, answering(func(_ context.Context, _ string, _ io.Reader, out io.Writer) error {
+			time.Sleep(time.Hour)
+			_, err := io.WriteString(out, `{"Checked": {"Exit": 7}}`)
+			return err
+		})))
+		if checked, err := box.Check(t.Context(), "make", 0); err != nil || checked.Exit != 7 {
+			t.Errorf("got %+v, %v", checked, err)
+		}
+	})
+}
+
+func TestAStopDoesNotWaitForARunnerThatIgnoresIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		box := must(reach(t, answering(func(ctx context.Context, _ string, _ io.Reader, _ io.Writer) error { <-ctx.Done(); return nil })))
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		if _, err := box.run(ctx, 1); err == nil || !strings.Contains(err.Error(), "did not answer in time") {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestAnEndlessReplyIsRefused(t *testing.T) {
+	box := must(reach(t, answering(func(_ context.Context, _ string, _ io.Reader, out io.Writer) error {
+		_, err := io.WriteString(out, `{"Text": "`)
+		for more := bytes.Repeat([]byte("x"), 1<<20); err == nil; {
+			_, err = out.Write(more)
+		}
+		return err
+	})))
+	_, err := box.Plan(t.Context(), "read", "{}", nil)
+	wantLost(t, err, "over 64 MB")
+}
+
+// FuzzRunner has a runner send data: as all that it prints, after its greeting, and as each reply.
+func FuzzRunner(f *testing.F) {
+	for _, seed := range []string{
+		"", "Welcome\n" + greeting + "2\n", "\x00\x00\x00\x04\x00\x00\x00\x00\x00", `{"Err": "no"}`, `{"Unknown": 1}`, `null`,
+		`{"Effects": [{"Kind": "write", "Target": "/far/../x", "Decision": {"Verdict": 1, "Reason": "r"}}], "Changed": ["../y"], "Text": "t"}`,
+		`{"Effects": [{"Kind": "task", "Target": "worker"}]}`, `{"Effects": [{"Kind": "read", "Decision": {"Verdict": -1}}]}`,
+		`{"Checked": {"Tail": "` + strings.Repeat("x", 5000) + `"}}`,
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		printing := func(first string) func(net.Conn) {
+			return func(conn net.Conn) {
+				defer conn.Close()
+				go io.Copy(io.Discard, conn) //nolint:errcheck // it ends with conn
+				_, _ = conn.Write(append([]byte(first), data...))
+			}
+		}
+		replying := answering(func(_ context.Context, _ string, _ io.Reader, out io.Writer) error {
+			_, _ = out.Write(data)
+			return nil
+		})
+		for _, far := range []func(net.Conn){printing(""), printing(greeting + Protocol + "\n"), replying} {
+			box, err := reach(t, far)
+			if err != nil {
+				wantLost(t, err, "")
+				continue
+			}
+			if checked, _ := box.Check(t.Context(), "make", 0); len(checked.Tail) > tools.MaxTail {
+				t.Errorf("a tail of %d bytes", len(checked.Tail))
+			}
+			action, err := box.Plan(t.Context(), "write", "{}", nil)
+			if err != nil {
+				continue
+			}
+			for _, e := range action.Effects {
+				if !slices.Contains([]tool.Kind{tool.Read, tool.Write, tool.Execute}, e.Kind) {
+					t.Errorf("an effect of kind %q", e.Kind)
+				}
+			}
+			if result, _ := action.Run(t.Context()); result.Next != nil || len(result.Changed) > maxEffects {
+				t.Errorf("got %+v", result)
+			}
+		}
+	})
+}
+
+// BenchmarkCall reads a file of 4 KB in this process and through a runner process, and gives the medians.
+func BenchmarkCall(b *testing.B) {
+	ctx, dir := b.Context(), b.TempDir()
+	env := []string{"HOME=" + b.TempDir(), "PATH=" + os.Getenv("PATH")}
+	setup := exec.Command("sh", "-ec", "git init -q; seq 1000 >file; git add file; git -c user.name=a -c user.email=a@example.invalid commit -qm file")
+	setup.Dir, setup.Env = dir, env
+	check(setup.Run())
+	c := must(worktree.Open(ctx, dir, env))
+	tree, release, err := c.Branch(ctx, must(c.Snapshot(ctx)), "far", b.TempDir())
+	check(err)
+	defer release()
+	check(c.PopulateTracked(ctx, tree))
+	o := Options{Runner: Runner{Args: []string{os.Args[0], "serve"}, Env: env}, Root: tree.Dir, Slow: func(string) {}}
+	o.Mirror, o.First, err = c.Mirror(ctx, tree)
+	check(err)
+	w := must(Open(ctx, o))
+	defer w.Close()
+
+	const args = `{"path": "file"}`
+	near, far := tools.New(must(workspace.Open(dir, env)), dir), w.Box(policy.Root(tool.Auto))
+	var here, there []time.Duration
+	lap := func(laps *[]time.Duration, plan func() (tool.Action, error)) {
+		began := time.Now()
+		must(must(plan()).Run(ctx))
+		*laps = append(*laps, time.Since(began))
+	}
+	for b.Loop() {
+		lap(&here, func() (tool.Action, error) { return near.Plan("read", args) })
+		lap(&there, func() (tool.Action, error) { return far.Plan(ctx, "read", args, nil) })
+	}
+	for unit, laps := range map[string][]time.Duration{"local-ms": here, "runner-ms": there} {
+		slices.Sort(laps)
+		b.ReportMetric(laps[len(laps)/2].Seconds()*1000, unit)
+	}
+}
