@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -50,7 +49,7 @@ func BenchmarkUIKey(b *testing.B) {
 			return nil
 		}
 		l := newLab(b, script{"job": {reads}})
-		l.write(userSettings, strings.ReplaceAll(l.read(userSettings), "input_price", "context_window = 100000000\ninput_price"))
+		l.endlessContext()
 		l.window(200, 50).sees("╭").says("job").rests("All read.").timeKeys(b)
 	})
 }

@@ -215,3 +215,11 @@ func TestTheDemoPlaysInTheUI(t *testing.T) {
 	l.ui("demo").sees("scripted", "worker-0").rests("sh test.sh → exit 1", "worker-2: merged").quits()
 	l.sh("ls -A $TMPDIR").stdout.is("")
 }
+
+func TestAHugeWriteAndAHugeReplyAreDrawn(t *testing.T) {
+	line := strings.Repeat("var a=1;", 600_000)
+	l := newLab(t, script{"job": {write("min.js", line), say(strings.Repeat("Some **words**.\n\n", 50_000) + "The end.")}})
+	l.endlessContext()
+	w := l.ui().says("job").asks("write min.js", "1 + var a=1;", "there is more").press("y").rests("The end.")
+	w.press("\x1b[H").sees("write min.js · 1 line, 4.8 MB").quits()
+}

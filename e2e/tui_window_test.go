@@ -41,6 +41,11 @@ type window struct {
 	bells    int
 }
 
+// endlessContext keeps the lead from being compacted.
+func (l *lab) endlessContext() {
+	l.write(userSettings, strings.ReplaceAll(l.read(userSettings), "input_price", "context_window = 100000000\ninput_price"))
+}
+
 func (l *lab) ui(args ...string) *window { return l.window(80, 24, args...).sees("╭") }
 
 func (l *lab) window(width, height int, args ...string) *window {

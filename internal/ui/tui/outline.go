@@ -2,6 +2,7 @@ package tui
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/cadre/cadre/event"
 )
@@ -124,20 +125,20 @@ func drawGuides(rows []row) {
 			continues = append(continues, false)
 		}
 		continues = continues[:r.depth+1]
-		guide := ""
+		var guide strings.Builder
 		for depth := 1; depth <= r.depth; depth++ {
 			switch own := depth == r.depth; {
 			case own && continues[depth]:
-				guide += "├ "
+				guide.WriteString("├ ")
 			case own:
-				guide += "└ "
+				guide.WriteString("└ ")
 			case continues[depth]:
-				guide += "│ "
+				guide.WriteString("│ ")
 			default:
-				guide += "  "
+				guide.WriteString("  ")
 			}
 		}
-		rows[i].guide, continues[r.depth] = guide, true
+		rows[i].guide, continues[r.depth] = guide.String(), true
 	}
 }
 
