@@ -13,7 +13,7 @@ import (
 
 var agentsTool = llm.Tool{
 	Name:        "agents",
-	Description: "List the roster and your children, wait for one or all, send one a message, or stop it.",
+	Description: "List the roster and your children, wait for one or all, message one, or stop it.",
 	Schema: json.RawMessage(`{"type":"object","properties":{"action":{"type":"string","enum":["list","wait","message","stop"]},` +
 		`"agent":{"type":"string"},"text":{"type":"string"}},"required":["action"]}`),
 }

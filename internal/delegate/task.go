@@ -25,8 +25,8 @@ const (
 
 var taskTool = llm.Tool{
 	Name: "task",
-	Description: "Start a child agent and get its report. " +
-		"items: a child each, in place of {item}. files: shown to it. background: return now; the report follows. " +
+	Description: "Start a child and get its report. " +
+		"items: a child each, in place of {item}. files: shown to it. background: report later. " +
 		"resume: continue or answer that child. isolate: own git worktree, to merge. tree: use that ended child's. " +
 		"owns: globs it may write. mode, tools: only narrow. schema: JSON Schema of its answer. model: cost, balance or intelligence.",
 	Schema: json.RawMessage(`{"type":"object","properties":{"description":{"type":"string"},` +

@@ -22,7 +22,7 @@ import (
 var (
 	fetchTool = llm.Tool{
 		Name:        "fetch",
-		Description: "Get a URL: a page as Markdown, text or an image. Long ones come in parts.",
+		Description: "Get a URL as Markdown, text or an image. Long ones come in parts.",
 		Schema:      json.RawMessage(`{"type":"object","properties":{"url":{"type":"string"},"offset":{"type":"integer"}},"required":["url"]}`),
 	}
 	searchTool = llm.Tool{
