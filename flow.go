@@ -49,17 +49,16 @@ func (s *Session) RunFlow(ctx context.Context, f Flow) (*Result, error) {
 
 // words returns all that the person has written in f, with a title first.
 func words(f Flow) string {
-	lines := []string{string(f.Kind) + " " + f.Preset}
+	title, lines := []string{string(f.Kind) + " " + f.Preset}, []string{}
 	for _, stage := range f.Steps {
 		for _, step := range stage.Members() {
-			lines[0] += step.Agent + " "
-			lines = append(lines, step.Task)
+			title, lines = append(title, step.Agent+" "), append(lines, step.Task)
 		}
 	}
 	if f.Synthesize != nil {
 		lines = append(lines, f.Synthesize.Task)
 	}
-	return strings.Replace(strings.Join(append(append(lines, f.Input), f.Items...), "\n"), "\n", " ", 1)
+	return strings.Join(title, "") + " " + strings.Join(append(append(lines, f.Input), f.Items...), "\n")
 }
 
 var stepName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([^:=\s]+)=`) })
