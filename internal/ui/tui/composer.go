@@ -200,7 +200,7 @@ func pastMessages(opts cadre.Options) (texts []string) {
 			if _, text, ok := wordsOf(e); ok && e.Type == event.Mailed {
 				texts = append(texts, text)
 			} else if e.Type == event.Spawned {
-				texts = append(texts, briefOf(e))
+				texts = append(texts, e.Brief())
 			}
 		}
 	}

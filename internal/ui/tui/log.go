@@ -63,7 +63,7 @@ func (l *log) load(stored []event.Event, err error) {
 func (l *log) apply(e event.Event) {
 	switch e.Type {
 	case event.Spawned:
-		l.add(&said{from: e.Spawn.Parent, text: briefOf(e)})
+		l.add(&said{from: e.Spawn.Parent, text: e.Brief()})
 	case event.Resumed:
 		if _, ended := l.last().(*ending); ended && !e.Fresh { // it goes on as if it had not
 			l.blocks = l.blocks[:len(l.blocks)-1]
@@ -98,15 +98,6 @@ func (l *log) apply(e event.Event) {
 		l.replyAt, l.draft = -1, nil
 		l.ended(e)
 	}
-}
-
-// briefOf returns an agent's task, without the paragraph in which the runtime says where it is.
-func briefOf(spawned event.Event) string {
-	if spawned.Text != "" || spawned.Message == nil {
-		return spawned.Text
-	}
-	_, brief, _ := strings.Cut(spawned.Message.Text, "\n\n")
-	return strings.TrimSpace(brief)
 }
 
 // wordsOf returns what the person or a caller has written in a mail, if either
@@ -178,7 +169,7 @@ func commandOf(spawned event.Event) string {
 	flow := spawned.Spawn.Flow
 	switch {
 	case flow == nil:
-		return "/run " + spawned.Spawn.Agent + " " + briefOf(spawned)
+		return "/run " + spawned.Spawn.Agent + " " + spawned.Brief()
 	case flow.Preset != "":
 		return "/chain " + flow.Preset + " " + flow.Input
 	case flow.Kind == event.BestOf:
