@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -108,8 +109,8 @@ func coder(gate string, holding signal) llmtest.Step {
 	}
 }
 
+// This one has the machine to itself.
 func TestTwentyCodersOutliveAWorkerAndTheServer(t *testing.T) {
-	t.Parallel()
 	const coders = 20
 	f := newFleet(t)
 	doomed := f.worker("doomed", "--slots", "7")
@@ -141,8 +142,9 @@ func TestTwentyCodersOutliveAWorkerAndTheServer(t *testing.T) {
 	f.server.kill()
 	f.startServer()
 	gate.Close()
-	p.stderr.await("going on elsewhere")
+	p.stderr.await(slices.Repeat([]string{" completed"}, coders)...)
 	r := p.exits(0).result()
+	p.stderr.has("going on elsewhere")
 
 	for _, a := range r.Agents[1:] {
 		if a.Status != event.Completed || a.Evidence == nil || !a.Evidence.Verify.Passed() {
@@ -178,4 +180,16 @@ func TestAFleetWithoutAWorkerAndThenWithOneThatLeaves(t *testing.T) {
 	close(left)
 	p.exits(0).stdout.has("not run: your workspace's machine was lost", "saved\nset up on staying\ncat: file.log: No such file")
 	p.stderr.has("the worker was shut down")
+}
+
+func TestAServerThatStaysAwayFailsTheChild(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	f.worker("one")
+	l := newLabIn(t, t.TempDir(), script{"go": {
+		write("file", "x"), all(func(*llmtest.Turn) error { f.server.kill(); return nil }, read("file")),
+	}})
+	l.settings(f.venue("--silence", "5s")(l))
+	r := l.cadre("run", "worker", "go", "--mode", "auto", "--output-format", "json").exits(1)
+	r.field("agents.0.evidence.files", `["file"]`).stdout.has("cannot reach Temporal", "check TEMPORAL_ADDRESS")
 }

@@ -23,7 +23,7 @@ var errLost = errors.New("the workspace is lost")
 
 type connectCmd struct {
 	Wait    time.Duration `default:"10m" help:"How long to wait for a worker with a free slot."`
-	Silence time.Duration `default:"30s" help:"How long a worker, or the server, may be out of reach."`
+	Silence time.Duration `default:"30s" help:"After how long a worker counts as dead, and the server as away."`
 }
 
 func (c connectCmd) Validate() error {

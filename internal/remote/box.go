@@ -44,6 +44,24 @@ func (b *Box) Plan(ctx context.Context, name, args string, granted []policy.Rule
 	if err != nil {
 		return tool.Action{}, err
 	}
+	return b.action(ctx, name, plan)
+}
+
+// Read runs a call as [tools.Remote.Read] says.
+func (b *Box) Read(ctx context.Context, name, args, path string, granted []policy.Rule) (tool.Result, error) {
+	r, err := b.call(ctx, opRead, request{Rights: b.rights, Granted: granted, Tool: name, Args: args, Path: path})
+	if err != nil || r.Action == 0 {
+		return r.result(), err
+	}
+	next, err := b.action(ctx, name, r)
+	return tool.Result{Next: &next}, err
+}
+
+func (r reply) result() tool.Result {
+	return tool.Result{Text: r.Text, Images: r.Images, Failed: r.Failed, Changed: r.Changed}
+}
+
+func (b *Box) action(ctx context.Context, name string, plan reply) (tool.Action, error) {
 	if plan.Confined {
 		b.confined.Store(true)
 	}
@@ -81,7 +99,7 @@ func (b *Box) run(ctx context.Context, action int64) (tool.Result, error) {
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { _, _ = b.call(longer, opCancel, request{Action: action}) })()
 	r, err := b.call(longer, opRun, request{Action: action})
-	return tool.Result{Text: r.Text, Images: r.Images, Failed: r.Failed, Changed: r.Changed}, err
+	return r.result(), err
 }
 
 // Save brings back what a call has changed, and adds to its result what the model must know of that.

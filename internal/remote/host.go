@@ -120,8 +120,8 @@ func (h *Host) answer(ctx context.Context, op string, req request, pack io.Reade
 		h.files.Lock()
 		defer h.files.Unlock()
 		return r, h.replica.Take(ctx, req.Shipment, pack)
-	case opPlan:
-		return h.plan(req)
+	case opPlan, opRead:
+		return h.plan(ctx, req)
 	case opPreview, opRun, opCancel:
 		return h.act(ctx, op, req)
 	case opCheck:

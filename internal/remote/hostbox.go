@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"errors"
+	"path/filepath"
 
 	"github.com/cadre/cadre/internal/tools"
 	"github.com/cadre/cadre/tool"
@@ -40,7 +41,7 @@ func (h *Host) release(id int64) {
 	}
 }
 
-func (h *Host) plan(req request) (reply, error) {
+func (h *Host) plan(ctx context.Context, req request) (reply, error) {
 	b := h.box(req)
 	action, err := b.Plan(req.Tool, req.Args)
 	if err != nil {
@@ -53,6 +54,9 @@ func (h *Host) plan(req request) (reply, error) {
 	for _, e := range action.Effects {
 		r.Effects = append(r.Effects, effect{e.Kind, e.Target, e.Confined, h.gate.Judge(req.Rights, e)})
 		r.Confined = e.Kind == tool.Execute && b.Confined()
+	}
+	if len(r.Effects) == 1 && r.Effects[0] == (effect{Kind: tool.Read, Target: filepath.Join(h.ws.Root(), req.Path)}) && req.Path != "" {
+		return replyOf(action.Run(ctx))
 	}
 	p := planned{Action: action}
 	p.ctx, p.cancel = context.WithCancel(context.Background()) // a cancel may overtake its run
@@ -79,13 +83,16 @@ func (h *Host) act(ctx context.Context, op string, req request) (r reply, err er
 		p.cancel()
 	case op == opRun:
 		defer context.AfterFunc(ctx, p.cancel)()
-		result, err := p.Run(p.ctx)
+		r, err = replyOf(p.Run(p.ctx))
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		delete(b.planned, req.Action)
-		return reply{Text: result.Text, Images: result.Images, Failed: result.Failed, Changed: result.Changed}, err
 	case p.Effects[0].Preview != nil:
 		r.Text, err = p.Effects[0].Preview()
 	}
 	return r, err
+}
+
+func replyOf(result tool.Result, err error) (reply, error) {
+	return reply{Text: result.Text, Images: result.Images, Failed: result.Failed, Changed: result.Changed}, err
 }

@@ -41,6 +41,7 @@ const (
 const (
 	opOpen    = "open"    // Terms, Shipment and a pack: Root, Scratch, Fenced
 	opPlan    = "plan"    // Box, Rights, Granted, Tool, Args: Action, Summary, Effects, Confined
+	opRead    = "read"    // as plan, and Path: as run if it reads just that and no rule objects, else as plan
 	opPreview = "preview" // Box, Action: Text
 	opRun     = "run"     // Box, Action: Text, Images, Failed, Changed
 	opCancel  = "cancel"  // Box, Action
@@ -74,6 +75,7 @@ type request struct {
 	Box, Action int64
 	Rights      policy.Rights `json:",omitzero"`
 	Granted     []policy.Rule `json:",omitempty"`
+	Path        string        `json:",omitempty"`
 	Tool, Args  string        `json:",omitempty"`
 	Command     string        `json:",omitempty"`
 	Timeout     time.Duration `json:",omitempty"`

@@ -147,6 +147,9 @@ func FuzzRunner(f *testing.F) {
 			if checked, _ := box.Check(t.Context(), "make", 0); len(checked.Tail) > tools.MaxTail {
 				t.Errorf("a tail of %d bytes", len(checked.Tail))
 			}
+			if result, err := box.Read(t.Context(), "read", "{}", "file", nil); err == nil && result.Next != nil && result.Next.Run == nil {
+				t.Error("the next action cannot be run")
+			}
 			action, err := box.Plan(t.Context(), "write", "{}", nil)
 			if err != nil {
 				continue
@@ -184,14 +187,14 @@ func BenchmarkCall(b *testing.B) {
 	const args = `{"path": "file"}`
 	near, far := tools.New(must(workspace.Open(dir, env)), dir), w.Box(policy.Root(tool.Auto))
 	var here, there []time.Duration
-	lap := func(laps *[]time.Duration, plan func() (tool.Action, error)) {
-		began := time.Now()
-		must(must(plan()).Run(ctx))
-		*laps = append(*laps, time.Since(began))
-	}
 	for b.Loop() {
-		lap(&here, func() (tool.Action, error) { return near.Plan("read", args) })
-		lap(&there, func() (tool.Action, error) { return far.Plan(ctx, "read", args, nil) })
+		began := time.Now()
+		action := must(near.Plan("read", args)) // which both ways begin with
+		planned := time.Now()
+		must(action.Run(ctx))
+		ran := time.Now()
+		must(far.Read(ctx, "read", args, "file", nil))
+		here, there = append(here, ran.Sub(began)), append(there, planned.Sub(began)+time.Since(ran))
 	}
 	for unit, laps := range map[string][]time.Duration{"local-ms": here, "runner-ms": there} {
 		slices.Sort(laps)

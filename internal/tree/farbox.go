@@ -62,12 +62,12 @@ func (b *farBox) open() (box *remote.Box, err error) {
 }
 
 // failed returns what the model is to be told of err, which gave a call that outcome.
-func (b *farBox) failed(err error, outcome string) error {
+func (b *farBox) failed(box *remote.Box, err error, outcome string) error {
 	switch {
 	case !is[*remote.Lost](err) || b.fixed != nil:
 		return err
 	case moved(err):
-		b.box.Store(nil)
+		b.box.CompareAndSwap(box, nil)
 		return &moveError{outcome + ": your workspace's machine was lost, and you go on at another. " + afresh}
 	}
 	return fmt.Errorf("%s: %w", outcome, b.n.strand(b.site, err))
@@ -78,29 +78,44 @@ type moveError struct{ text string }
 func (e *moveError) Error() string { return e.text }
 
 func (b *farBox) Plan(name, args string) (tool.Action, error) {
-	n := b.n
 	box, err := b.open()
 	if err != nil {
 		return tool.Action{}, err
 	}
-	var granted []policy.Rule
-	n.tree.View(func(*event.State) { granted = n.tree.home.granted })
-	action, err := box.Plan(n.ctx, name, args, granted)
-	if err != nil {
-		return action, b.failed(err, "not run")
-	}
+	action, err := box.Plan(b.n.ctx, name, args, b.granted())
+	return b.saving(box, action), b.failed(box, err, "not run")
+}
+
+func (b *farBox) Read(name, args, path string) (func(context.Context) (tool.Result, error), error) {
+	box, err := b.open()
+	return func(ctx context.Context) (tool.Result, error) {
+		result, err := box.Read(ctx, name, args, path, b.granted())
+		if result.Next != nil {
+			*result.Next = b.saving(box, *result.Next)
+		}
+		return result, b.failed(box, err, "not run")
+	}, err
+}
+
+func (b *farBox) granted() (rules []policy.Rule) {
+	b.n.tree.View(func(*event.State) { rules = b.n.tree.home.granted })
+	return rules
+}
+
+// saving returns an action that has not ended until its changes are in the mirror.
+func (b *farBox) saving(box *remote.Box, action tool.Action) tool.Action {
 	run := action.Run
 	action.Run = func(ctx context.Context) (tool.Result, error) {
 		result, err := run(ctx)
-		if err == nil && (has(action, tool.Write) || slices.ContainsFunc(action.Effects, n.untracked)) {
+		if err == nil && (has(action, tool.Write) || slices.ContainsFunc(action.Effects, b.n.untracked)) {
 			err = box.Save(ctx, &result)
 		}
 		if err != nil {
-			return tool.Result{}, b.failed(err, "outcome unknown, and it has not been run again")
+			return tool.Result{}, b.failed(box, err, "outcome unknown, and it has not been run again")
 		}
 		return result, nil
 	}
-	return action, nil
+	return action
 }
 
 // Check runs the command again after a move: it is the runtime's, whose result is still needed. The person is told.
@@ -112,7 +127,7 @@ func (b *farBox) Check(ctx context.Context, command string, timeout time.Duratio
 		}
 		checked, err := box.Check(ctx, command, timeout)
 		checked.Tail = b.n.tree.Redact(checked.Tail)
-		if err = b.failed(err, "outcome unknown"); !is[*moveError](err) {
+		if err = b.failed(box, err, "outcome unknown"); !is[*moveError](err) {
 			return checked, err
 		}
 		b.n.Notice("running %q again, since its machine was lost", command)
