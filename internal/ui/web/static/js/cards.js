@@ -6,7 +6,7 @@ import { useAction } from "./hooks.js";
 import { Markdown } from "./markdown.js";
 import { Icon, Problem } from "./parts.js";
 import { link, route } from "./route.js";
-import { html, useState } from "./view.js";
+import { html, useLayoutEffect, useRef, useState } from "./view.js";
 
 const asks = { approval: "asks for approval", consent: "asks for consent", raise: "has reached a limit", for_person: "has a question" };
 
@@ -18,6 +18,9 @@ export function Path({ session, names }) {
 export function Card({ card, children: aside }) {
   const answer = useAction((body) => post(path`v1/approvals/${card.id}`, body));
   const [text, setText] = useState("");
+  const subject = useRef(null);
+  const [overflows, setOverflows] = useState(false);
+  useLayoutEffect(() => setOverflows(subject.current.scrollHeight > subject.current.clientHeight), []);
   const question = card.kind === "for_person";
 
   // The second half of a double click would land on the next card.
@@ -29,7 +32,9 @@ export function Card({ card, children: aside }) {
   }
 
   const label = question ? "Your answer" : "Reason to deny (optional)";
-  const words = html`<input name="text" aria-label=${label} placeholder=${label} autocomplete="off" value=${text} onInput=${(event) => setText(event.currentTarget.value)} />`;
+  const words = html`
+    <input name="text" aria-label=${label} placeholder=${label} autocomplete="off"
+      value=${text} onInput=${(event) => setText(event.currentTarget.value)} />`;
   return html`
     <article class="card ask" aria-label="${card.agent} ${asks[card.kind]}">
       <header>
@@ -37,19 +42,26 @@ export function Card({ card, children: aside }) {
         <p><${Path} session=${card.session} names=${card.path} /> ${asks[card.kind]}</p>
         ${aside}
       </header>
-      <div class="subject" tabindex="0">
+      <div class="subject" ref=${subject} tabindex="0">
         ${question ? html`<${Markdown} text=${card.text} />` : html`<p>${reveal(card.text)}</p>`}
         ${card.detail && html`<${/^(write|edit) /.test(card.text) ? Patch : Code} text=${card.detail} />`}
-        ${card.options && html`<div class="actions">${card.options.map((option) => html`<button onClick=${giving({ text: option })}>${option}</button>`)}</div>`}
+        ${
+          card.options &&
+          html`
+          <div class="actions">${card.options.map((option) => html`<button onClick=${giving({ text: option })}>${option}</button>`)}</div>`
+        }
       </div>
+      ${overflows && html`<p class="hint warn">There is more: scroll to read all of it.</p>`}
       <${Problem} error=${answer.error} />
       <form class="actions" onSubmit=${submit}>
-        ${question
-          ? html`${words}<button class="primary" disabled=${!text.trim()}>Answer</button>`
-          : html`
+        ${
+          question
+            ? html`${words}<button class="primary" disabled=${!text.trim()}>Answer</button>`
+            : html`
             <button type="button" class="primary" onClick=${giving({ yes: true })}>${card.rules ? "Allow once" : "Allow"}</button>
             ${card.rules && html`<button type="button" onClick=${giving({ yes: true, always: true })}>Allow for this session</button>`}
-            <span class="refusal">${words}<button onClick=${(event) => event.detail > 1 && event.preventDefault()}>Deny</button></span>`}
+            <span class="refusal">${words}<button onClick=${(event) => event.detail > 1 && event.preventDefault()}>Deny</button></span>`
+        }
       </form>
       ${card.rules && html`<p class="hint">Allowing for this session gives every agent <code>${reveal(card.rules.join(", "))}</code></p>`}
     </article>`;
@@ -59,6 +71,12 @@ export function Card({ card, children: aside }) {
 export function Queue({ cards: [card, ...rest] }) {
   return html`
     <div class="queue" aria-live="polite">
-      ${card && html`<${Card} key=${card.id} card=${card}>${rest.length > 0 && html`<a class="aside" href="#">${number(rest.length)} more waiting</a>`}<//>`}
+      ${
+        card &&
+        html`
+        <${Card} key=${card.id} card=${card}>
+          ${rest.length > 0 && html`<a class="aside" href=${link({ page: "overview" })}>${number(rest.length)} more waiting</a>`}
+        <//>`
+      }
     </div>`;
 }

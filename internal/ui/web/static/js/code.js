@@ -1,21 +1,31 @@
 // Commands, output and diffs, exactly as they are.
+import { sum } from "./format.js";
 import { Fold, Paged } from "./parts.js";
 import { html, useMemo } from "./view.js";
 
 const pageLines = 300;
-const linePieces = /.{1,2000}/gsu; // a huge line is paged too
+const pageCharacters = 30_000;
 const hunkHead = /^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@/;
 
 // reveal spells out the characters that could hide or reorder what the person approves.
 export const reveal = (text) =>
-  text.replace(/(?![\t\n])[\p{Cc}\p{Bidi_Control}\u200b\u2028\u2029]/gu, (c) => `‹U+${c.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}›`);
+  text.replace(
+    /(?![\t\n])[\p{Cc}\p{Bidi_Control}\u200b\u2028\u2029]/gu,
+    (c) => `‹U+${c.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}›`,
+  );
 
 const linesOf = (text) => text.replace(/\r?\n$/, "").split(/\r?\n/);
 
+const piecesOf = (line) => line.match(/.{1,2000}/gsu) ?? [""]; // so that a huge line is paged too
+
+const pageSize = (lines, characters) => Math.ceil(Math.min(pageLines, (lines * pageCharacters) / (characters || 1)));
+
 export function Code({ text }) {
-  const lines = useMemo(() => linesOf(text).flatMap((line) => line.match(linePieces) ?? ""), [text]);
-  const size = Math.ceil(pageLines / Math.max(1, text.length / lines.length / 100)); // fewer if they are long
-  return html`<div class="code"><${Paged} items=${lines} size=${size}>${(line) => html`<div>${reveal(line)}</div>`}<//></div>`;
+  const lines = useMemo(() => linesOf(text).flatMap(piecesOf), [text]);
+  return html`
+    <div class="code">
+      <${Paged} items=${lines} size=${pageSize(lines.length, text.length)}>${(line) => html`<div>${reveal(line)}</div>`}<//>
+    </div>`;
 }
 
 // numbered gives each line of one file's diff its kind and its old and new numbers.
@@ -27,7 +37,8 @@ function numbered(text) {
       [, before, after] = hunk.map(Number);
       return { kind: "hunk", text: line };
     }
-    if (before === undefined) return /^((diff --git|index|---|\+\+\+) |new file mode 100644$)/.test(line) ? [] : { kind: "about", text: line };
+    if (before === undefined)
+      return /^((diff --git|index|---|\+\+\+) |new file mode 100644$)/.test(line) ? [] : { kind: "about", text: line };
     const signed = { sign: line[0], text: line.slice(1) };
     if (line[0] === "+") return { ...signed, kind: "added", after: after++ };
     if (line[0] === "-") return { ...signed, kind: "removed", before: before++ };
@@ -37,9 +48,13 @@ function numbered(text) {
 }
 
 function Lines({ lines }) {
+  const pieces = lines.flatMap((line) =>
+    piecesOf(line.text).map((text, i) => (i ? { kind: line.kind, sign: " ", text } : { ...line, text })),
+  );
+  const characters = sum(lines, (line) => line.text.length);
   return html`
     <div class="code diff">
-      <${Paged} items=${lines} size=${pageLines}>${({ kind, before, after, sign, text }) => html`
+      <${Paged} items=${pieces} size=${pageSize(pieces.length, characters)}>${({ kind, before, after, sign, text }) => html`
         <div class=${kind}>
           ${sign && html`<i aria-hidden="true">${before}</i><i aria-hidden="true">${after}</i><b>${sign}</b>`}
           <span>${reveal(text)}</span>
@@ -55,7 +70,9 @@ function File({ text, open }) {
   const lines = numbered(text);
   const total = (kind) => lines.filter((line) => line.kind === kind).length;
   const name = text.match(/^diff --git .* "?b\/(.*?)"?$/m)?.[1] ?? "";
-  const summary = html`<code class="cut">${reveal(name)}</code><span class="good">+${total("added")}</span><span class="bad">−${total("removed")}</span>`;
+  const summary = html`
+    <code class="cut">${reveal(name)}</code>
+    <span class="good">+${total("added")}</span><span class="bad">−${total("removed")}</span>`;
   return html`<${Fold} class="file" open=${open && lines.length <= pageLines} summary=${summary}><${Lines} lines=${lines} /><//>`;
 }
 

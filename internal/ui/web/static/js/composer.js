@@ -76,15 +76,21 @@ export function Composer({ draftKey, label, placeholder, workspace, onSend, focu
   return html`
     <${Problem} title=${workspace ? "Could not start" : "Could not send"} error=${send.error} />
     <form class="composer" onSubmit=${submit}>
-      ${open && html`
+      ${
+        open &&
+        html`
         <div class="picker" id=${id} role="listbox" aria-label="Agents to run" tabindex="0">
-          ${choices.map((agent, i) => html`
+          ${choices.map(
+            (agent, i) => html`
             <div key=${agent.name} id="${id}-${i}" role="option" aria-selected=${i === picked} onMouseDown=${(event) => choose(event, agent)}>
               <b>${agent.name}</b><span class="cut quiet">${agent.description}</span>
-            </div>`)}
-        </div>`}
-      <textarea ref=${input} name="message" rows="1" aria-label=${label} placeholder=${placeholder ?? label} value=${text}
-        aria-autocomplete=${workspace && "list"} aria-controls=${open ? id : null} aria-activedescendant=${open ? `${id}-${picked}` : null}
+            </div>`,
+          )}
+        </div>`
+      }
+      <textarea ref=${input} name="message" rows=${text.split("\n", 8).length} aria-label=${label} placeholder=${placeholder ?? label} value=${text}
+        aria-autocomplete=${workspace && "list"} aria-controls=${open ? id : null}
+        aria-activedescendant=${open ? `${id}-${picked}` : null}
         onInput=${(event) => type(event.currentTarget.value)} onKeyDown=${onKeyDown} />
       <div class="options">${children}</div>
       <${IconButton} type="submit" class="primary" icon="arrow-up" label="Send" disabled=${!text.trim() || send.busy} />

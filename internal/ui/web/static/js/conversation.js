@@ -18,7 +18,9 @@ import { sessionError } from "./watch.js";
 
 export function Conversation() {
   if (sessionError.value) {
-    return html`<${PageHeader} title="Conversation" /><${Empty} icon="triangle-exclamation-point" title="This conversation cannot be opened">${sessionError.value}<//>`;
+    return html`
+      <${PageHeader} title="Conversation" />
+      <${Empty} icon="triangle-exclamation-point" title="This conversation cannot be opened">${sessionError.value}<//>`;
   }
   if (!tree.value) return html`<${PageHeader} title="Loading…" />`;
 
@@ -26,6 +28,7 @@ export function Conversation() {
   const panels = { chat: Chat, agents: null, timeline: Timeline, changes: Changes };
   const view = Object.hasOwn(panels, route.value.view) ? route.value.view : "chat";
   const Panel = panels[view] ?? Chat;
+  const tally = session.live > 0 ? `${number(session.live)} of ${number(agents.size)} at work` : count(agents.size, "agent");
   const tab = (name, label, n, tone) => html`
     <a class="tab-${name}" href=${link({ session: session.id, view: name !== "chat" && name })} aria-current=${view === name ? "page" : null}>
       ${label}<${Count} n=${n} tone=${tone} />
@@ -42,12 +45,15 @@ export function Conversation() {
       <div class="panel"><${Panel} /></div>
       <div class="dock column">
         <${Queue} cards=${approvals.value.filter((card) => card.session === session.id)} />
-        ${Panel === Chat && html`
+        ${
+          Panel === Chat &&
+          html`
           <${Composer} focused=${!route.value.agent} draftKey=${session.id} workspace=${session.branch} label="Message the lead"
-            placeholder="Message the lead, or / for an agent" onSend=${(text) => send(session, text)} />`}
+            placeholder="Message the lead, or / for an agent" onSend=${(text) => send(session, text)} />`
+        }
       </div>
       <section class="agents" aria-label="Agent tree">
-        <header><h2>Agents</h2><span class="quiet">${session.live > 0 ? `${number(session.live)} of ${number(agents.size)} at work` : count(agents.size, "agent")}</span></header>
+        <header><h2>Agents</h2><span class="quiet">${tally}</span></header>
         ${agents.size > 0 && html`<${Tree} />`}
       </section>
     </div>
@@ -75,7 +81,11 @@ function Header({ session, worktree }) {
       ${unfinished && html`<button onClick=${() => command.run("resume")}><${Icon} name="play" />Resume</button>`}
     <//>
     <${Problem} error=${command.error} />
-    ${elsewhere && html`<${Callout} tone="quiet" icon="info">Another cadre process runs this conversation. Reload to see how it stands now.<//>`}`;
+    ${
+      elsewhere &&
+      html`
+      <${Callout} tone="quiet" icon="info">Another cadre process runs this conversation. Reload to see how it stands now.<//>`
+    }`;
 }
 
 function Chat() {

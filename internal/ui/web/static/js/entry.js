@@ -21,7 +21,8 @@ const kinds = {
   end: ({ status, text }) => html`<${Callout} ...${lookOf(status)} title=${lookOf(status).label}>${text}<//>`,
 };
 
-export const Entry = ({ entry }) => useMemo(() => html`<div class="entry ${entry.kind}" data-index=${entry.index}>${kinds[entry.kind]?.(entry)}</div>`, [entry]);
+export const Entry = ({ entry }) =>
+  useMemo(() => html`<div class="entry ${entry.kind}" data-index=${entry.index}>${kinds[entry.kind]?.(entry)}</div>`, [entry]);
 
 function Message({ text }) {
   if (text.length <= longestBubble) return html`<p class="bubble">${text}</p>`;
@@ -46,9 +47,10 @@ const Calls = ({ calls }) => html`<${Paged} items=${calls} size=${25}>${(call) =
 // Wave is the agents that one reply has set to work, with the calls behind them folded away.
 function Wave({ calls }) {
   const names = [...new Set(calls.flatMap((call) => call.children))];
+  const verb = calls.every((call) => argumentsOf(call).resume) ? "Resumed" : "Delegated to";
   return html`
     <div class="wave">
-      <${Fold} summary="Delegated to ${count(names.length, "agent")}"><div><${Calls} calls=${calls} /></div><//>
+      <${Fold} summary="${verb} ${count(names.length, "agent")}"><div><${Calls} calls=${calls} /></div><//>
       <${Agents} names=${names} />
     </div>`;
 }
@@ -58,7 +60,10 @@ function Call({ call }) {
     const { description } = argumentsOf(call);
     return html`<${Callout} tone="bad" title="Could not start${description ? `: ${asText(description)}` : ""}">${call.result}<//>`;
   }
-  const summary = html`<code>${call.name}</code><span class="cut quiet">${firstLine(call.summary || subjectOf(call))}</span><${StatusIcon} status=${call.status} />`;
+  const summary = html`
+    <code>${call.name}</code>
+    <span class="cut quiet">${firstLine(call.summary || subjectOf(call))}</span>
+    <${StatusIcon} status=${call.status} />`;
   return html`<${Fold} class="call" summary=${summary}><${Exchange} call=${call} /><//>`;
 }
 
@@ -87,7 +92,10 @@ function subjectOf(call) {
 const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
 export function Agents({ names, size = 5 }) {
-  return html`<div class="list"><${Paged} items=${names} size=${size} more=${25}>${(name) => html`<${AgentLink} key=${name} name=${name} />`}<//></div>`;
+  return html`
+    <div class="list">
+      <${Paged} items=${names} size=${size} more=${25}>${(name) => html`<${AgentLink} key=${name} name=${name} />`}<//>
+    </div>`;
 }
 
 // Run is a job that had no lead: what was asked, who worked on it, and the answer.
@@ -97,7 +105,7 @@ export function Run({ agent }) {
   const brief = useGet(!agent.flow && `${url}/transcript?before=1`).data?.entries[0]?.text;
   const answer = useGet(ended && url).data?.response;
   return html`
-    <div class="entry user"><${Message} text=${brief ? `/agent ${agent.agent} ${brief}` : agent.description || agent.name} /></div>
+    ${brief && html`<div class="entry user"><${Message} text=${`/agent ${agent.agent} ${brief}`} /></div>`}
     <div class="entry">
       <${Agents} names=${[agent.name]} />
       <${Markdown} text=${answer} />

@@ -20,12 +20,17 @@ const outcomes = {
 export function Changes() {
   const agents = [...tree.value.agents.values()].filter((agent) => agent.evidence);
   if (agents.length === 0) {
-    return html`<${Empty} icon="git-branch" title="No branches yet">When an agent ends in a worktree of its own, its diff and test results are here to review and merge.<//>`;
+    return html`
+      <${Empty} icon="git-branch" title="No branches yet">
+        When an agent ends in a worktree of its own, its diff and test results are here to review and merge.
+      <//>`;
   }
   return html`
     <div class="page" tabindex="0" role="region" aria-label="Changes">
       <div class="column wide stack">
-        <${Paged} items=${agents} size=${10}>${(agent, i) => html`<${Evidence} key=${agent.name} agent=${agent} open=${i < 3 && agent.unmerged} />`}<//>
+        <${Paged} items=${agents} size=${10}>${(agent, i) => html`
+          <${Evidence} key=${agent.name} agent=${agent} open=${i < 3 && agent.unmerged} />`}
+        <//>
       </div>
     </div>`;
 }
@@ -41,16 +46,28 @@ export function Evidence({ agent, open }) {
       <header>
         <div>
           <h2><a href=${link(withAgent(agent.name))}>${agent.name}</a> <span class="quiet">${agent.description}</span></h2>
-          <p class="meta"><${Chip} icon="git-branch">${branch}<//><span>${count(commits, "commit")} on <code>${base.slice(0, 7)}</code></span></p>
+          <p class="meta">
+            <${Chip} icon="git-branch">${branch}<//>
+            <span>${count(commits, "commit")} on <code>${base.slice(0, 7)}</code></span>
+          </p>
         </div>
         <span role="status">${outcome && html`<span class="badge ${tone}"><${Icon} name="git-merge" />${outcome}</span>`}</span>
-        ${agent.unmerged && !isLive(agent.status) && html`
-          <button class=${checkFailed(verify) ? "" : "primary"} aria-disabled=${merge.busy} onClick=${() => merge.run()}>
+        ${
+          agent.unmerged &&
+          !isLive(agent.status) &&
+          html`
+          <button class=${checkFailed(verify) || agent.merge ? "" : "primary"} aria-disabled=${merge.busy} onClick=${() => merge.run()}>
             <${Icon} name=${merge.busy ? "loader-circle" : "git-merge"} />${merge.busy ? "Merging…" : "Merge"}
-          </button>`}
+          </button>`
+        }
       </header>
       <${Problem} title="Could not merge" error=${merge.error} />
-      ${refused && html`<${Callout} tone="bad" role="alert" title="Not merged. Your files are unchanged."><${Code} text=${refused.summary} /><//>`}
+      ${
+        refused &&
+        html`<${Callout} tone="bad" role="alert" title="Your files are unchanged">
+        ${refused.summary}${refused.detail && html`<${Code} text=${refused.detail} />`}
+      <//>`
+      }
       <${Verification} check=${verify} />
       <${Fold} open=${open} summary=${html`<span>Diff</span><span class="cut quiet">${diff}</span>`}>
         <${BranchDiff} url="${url}/diff" version=${agent.stopped} />
@@ -60,16 +77,21 @@ export function Evidence({ agent, open }) {
 
 function BranchDiff({ url, version }) {
   const { data, error } = useGet(url, version);
-  return data ? html`<${Diff} text=${data.diff} />` : error ? html`<${Problem} error=${error} />` : html`<p class="quiet">Reading the diff…</p>`;
+  return data
+    ? html`<${Diff} text=${data.diff} />`
+    : error
+      ? html`<${Problem} error=${error} />`
+      : html`<p class="quiet">Reading the diff…</p>`;
 }
 
 export function Verification({ check }) {
   if (!check) return html`<p class="unchecked quiet"><${Icon} name="info" />Not verified: no verify command is set.</p>`;
   const failed = checkFailed(check);
+  const outcome = check.exit_code === 0 ? "passed" : (check.problem ?? `failed, exit ${check.exit_code}`);
   const summary = html`
     <span>Verification</span>
     <code class="cut quiet">${check.command}</code>
-    <span class=${failed ? "bad" : check.skipped ? "quiet" : "good"}>${check.exit_code === 0 ? "passed" : (check.problem ?? `failed, exit ${check.exit_code}`)}</span>
+    <span class=${failed ? "bad" : check.skipped ? "quiet" : "good"}>${outcome}</span>
     ${!check.skipped && html`<${StatusIcon} status=${failed ? "failed" : "completed"} />`}`;
   return html`<${Fold} open=${failed} summary=${summary}><${Code} text=${check.tail || "(no output)"} /><//>`;
 }

@@ -27,20 +27,27 @@ export function Overview() {
     <div class="page" tabindex="0" role="region" aria-label="Overview">
       <div class="column wide stack">
         <${Facts} class="tiles" of=${figures} />
-        ${approvals.value.length > 0 && html`
+        ${
+          approvals.value.length > 0 &&
+          html`
           <h2>Waiting for you</h2>
           <${Paged} items=${approvals.value} size=${3} more=${10}>${(card) => html`
             <${Card} key=${card.id} card=${card}><a class="aside cut" href=${link({ session: card.session })}>${card.title}</a><//>`}
-          <//>`}
-        ${mergeable.length > 0 && html`
+          <//>`
+        }
+        ${
+          mergeable.length > 0 &&
+          html`
           <h2>Ready to review</h2>
           <div class="list">
             <${Paged} items=${mergeable} size=${5} more=${25}>${(session) => html`
               <a class="item" key=${session.id} href=${link({ session: session.id, view: "changes" })}>
-                <${Icon} name="git-merge" /><span class="cut">${session.title}</span><span class="figure">${number(session.unmerged)} to merge</span>
+                <${Icon} name="git-merge" /><span class="cut">${session.title}</span>
+                <span class="figure">${number(session.unmerged)} to merge</span>
               </a>`}
             <//>
-          </div>`}
+          </div>`
+        }
         <h2>Running agents</h2>
         <${Running} />
       </div>
@@ -60,7 +67,7 @@ function Running() {
         <div key="${agent.session}/${agent.name}">
           <a class="item" href=${link({ session: agent.session, agent: agent.name })}>
             <${AgentLine} agent=${{ ...agent, description: agent.description || agent.title }} status=${agentStatus(agent)} />
-            <span class="cut quiet origin">${agent.title}</span>
+            <span class="cut quiet origin">${agent.description && agent.title}</span>
           </a>
           <button class="plain" aria-label="Stop ${agent.name}" onClick=${(event) => event.detail < 2 && stop.run(agent)}>Stop</button>
         </div>`}

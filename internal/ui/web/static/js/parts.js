@@ -54,8 +54,10 @@ export function Facts({ of, class: kind = "facts" }) {
 export function Choice({ label, options, value, onChange, class: kind = "segments" }) {
   return html`
     <div class=${kind} role="group" aria-label=${label}>
-      ${Object.entries(options).map(([key, text]) => html`
-        <button type="button" key=${key} aria-pressed=${key === value} onClick=${() => onChange(key)}>${text}</button>`)}
+      ${Object.entries(options).map(
+        ([key, text]) => html`
+        <button type="button" key=${key} aria-pressed=${key === value} onClick=${() => onChange(key)}>${text}</button>`,
+      )}
     </div>`;
 }
 
@@ -75,8 +77,11 @@ export function Paged({ items, size, more = size, children: draw }) {
   const left = items.length - shown;
   return html`
     ${items.slice(0, shown).map(draw)}
-    ${left > 0 && html`
+    ${
+      left > 0 &&
+      html`
       <button type="button" class="more" onClick=${() => setShown(shown + more)}>
         Show ${number(Math.min(left, more))} more${left > more && ` of ${number(left)}`}
-      </button>`}`;
+      </button>`
+    }`;
 }

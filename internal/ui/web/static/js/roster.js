@@ -22,16 +22,24 @@ export function Roster() {
     <${PageHeader} title="Roster">${chip}<//>
     <div class="page">
       <div class="column wide stack">
-        <input type="search" name="filter" aria-label="Filter the roster" placeholder="Filter by name or description" onInput=${(event) => setFilter(event.currentTarget.value)} />
+        <input type="search" name="filter" aria-label="Filter the roster" placeholder="Filter by name or description"
+          onInput=${(event) => setFilter(event.currentTarget.value)} />
         <${Problem} title="The roster cannot be read" error=${error ?? roster.error} />
-        ${errors.length > 0 && html`
+        ${
+          errors.length > 0 &&
+          html`
           <h2>Files that do not load<${Count} n=${errors.length} tone="bad" /></h2>
           <${Paged} items=${errors} size=${5} more=${25}>${({ file, line, message }) => html`
             <${Callout} tone="bad" title=${html`<code>${file}:${line}</code>`}>${message}<//>`}
-          <//>`}
-        ${groups.map(([title, members]) => html`
+          <//>`
+        }
+        ${groups.map(
+          ([title, members]) => html`
           <h2>${title}<${Count} n=${members.length} /></h2>
-          <div class="list" key=${title}><${Paged} items=${members} size=${50}>${(member) => html`<${Member} key=${member.name} member=${member} />`}<//></div>`)}
+          <div class="list" key=${title}>
+            <${Paged} items=${members} size=${50}>${(member) => html`<${Member} key=${member.name} member=${member} />`}<//>
+          </div>`,
+        )}
         ${roster.data && groups.length === 0 && html`<p class="list vacant">Nothing matches “${filter}”.</p>`}
       </div>
     </div>`;

@@ -10,7 +10,10 @@ export function Rows({ rows, height, role, label, onOpen, onKey, children: draw 
   const box = useRef(null);
   const [top, setTop] = useState(0);
   const [key, setKey] = useState();
-  const cursor = Math.max(0, rows.findIndex((row) => row.key === key));
+  const cursor = Math.max(
+    0,
+    rows.findIndex((row) => row.key === key),
+  );
   useLayoutEffect(() => setTop(box.current.scrollTop), [rows.length]);
 
   function moveTo(index) {
@@ -42,11 +45,13 @@ export function Rows({ rows, height, role, label, onOpen, onKey, children: draw 
     <div class="rows" ref=${box} role=${role} aria-label=${label} aria-activedescendant="${id}-${cursor}" tabindex="0"
       onScroll=${(event) => setTop(event.currentTarget.scrollTop)} onKeyDown=${onKeyDown}>
       <div role="none" style=${{ height: `${rows.length * height}px` }}>
-        ${shown.map((i) => html`
+        ${shown.map(
+          (i) => html`
           <div key=${rows[i].key} id="${id}-${i}" class="row" role=${role === "tree" ? "treeitem" : "option"} aria-selected=${i === cursor}
             style=${{ top: `${i * height}px`, height: `${height}px` }} onClick=${() => open(rows[i])} ...${rows[i].attributes}>
             ${draw(rows[i])}
-          </div>`)}
+          </div>`,
+        )}
       </div>
     </div>`;
 }

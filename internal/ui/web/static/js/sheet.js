@@ -29,18 +29,24 @@ export function Sheet({ name }) {
 
   const agent = tree.value.agents.get(name);
   return html`
-    <dialog class="sheet" ref=${dialog} aria-label=${name} tabindex="-1" onCancel=${close} onMouseDown=${(event) => event.target === dialog.current && close()}>
-      ${name && html`
+    <dialog class="sheet" ref=${dialog} aria-label=${name} tabindex="-1"
+      onCancel=${close} onMouseDown=${(event) => event.target === dialog.current && close()}>
+      ${
+        name &&
+        html`
         <div>
           <${Offline} />
           <div class="sheet-top">
             <${Path} session=${tree.value.session.id} names=${pathOf(agent)} />
             <${IconButton} icon="x" label="Close" onClick=${close} />
           </div>
-          ${agent
-            ? html`<${Agent} key=${name} agent=${agent} />`
-            : html`<${Empty} icon="users" title="No such agent">This conversation has no agent named ${name}.<//>`}
-        </div>`}
+          ${
+            agent
+              ? html`<${Agent} key=${name} agent=${agent} />`
+              : html`<${Empty} icon="users" title="No such agent">This conversation has no agent named ${name}.<//>`
+          }
+        </div>`
+      }
     </dialog>`;
 }
 
@@ -86,11 +92,19 @@ function Agent({ agent }) {
       <${Problem} title="Could not stop" error=${stop.error} />
     </div>
     <${Choice} class="tabs" label="About ${agent.name}" options=${tabs} value=${tab} onChange=${setTab} />
-    ${tab === "conversation" ? html`<${Transcript} agent=${agent.name} />` : html`<div class="page" tabindex="0"><div class="column stack">${panels[tab]()}</div></div>`}
+    ${
+      tab === "conversation"
+        ? html`<${Transcript} agent=${agent.name} />`
+        : html`<div class="page" tabindex="0"><div class="column stack">${panels[tab]()}</div></div>`
+    }
     <div class="dock column">
       <${Queue} cards=${approvals.value.filter((card) => card.session === session.id && card.path.includes(agent.name))} />
-      ${live && !agent.flow && html`
-        <${Composer} draftKey=${url} label="Message ${agent.name}" onSend=${(text) => post(`${url}/message`, { text })} />`}
+      ${
+        live &&
+        !agent.flow &&
+        html`
+        <${Composer} draftKey=${url} label="Message ${agent.name}" onSend=${(text) => post(`${url}/message`, { text })} />`
+      }
     </div>`;
 }
 
@@ -110,7 +124,8 @@ function Details({ agent, url }) {
     Remote: spec.remote,
     Runner: spec.runner?.join(" "),
     Worktree: agent.worktree?.dir,
-    Tokens: !agent.flow && `${tokens(agent.input_tokens)} in, ${tokens(agent.cache_read_tokens)} from cache, ${tokens(agent.output_tokens)} out`,
+    Tokens:
+      !agent.flow && `${tokens(agent.input_tokens)} in, ${tokens(agent.cache_read_tokens)} from cache, ${tokens(agent.output_tokens)} out`,
     Context: agent.context_tokens > 0 && `${tokens(agent.context_tokens)} tokens`,
     "Denied calls": agent.denied_calls || null,
   };

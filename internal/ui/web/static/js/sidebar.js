@@ -20,29 +20,39 @@ export function Sidebar({ page }) {
         <${IconButton} icon="sun-moon" label="Switch between light and dark" onClick=${switchTheme} />
         <${IconButton} icon="log-out" label="Sign out" onClick=${signOut} />
       </div>
-      <a href=${link({ page: "new" })} aria-current=${current(page === "new")}><${Icon} name="plus" /><span class="cut">New conversation</span></a>
+      <a href=${link({ page: "new" })} aria-current=${current(page === "new")}>
+        <${Icon} name="plus" /><span class="cut">New conversation</span>
+      </a>
       <a href=${link({ page: "overview" })} aria-current=${current(page === "overview")}>
         <${Icon} name="activity" /><span class="cut">Overview</span>
-        ${approvals.value.length > 0
-          ? html`<span class="count warn">${number(approvals.value.length)} for you</span>`
-          : html`<${Count} n=${liveCount()} />`}
+        ${
+          approvals.value.length > 0
+            ? html`<span class="count warn">${number(approvals.value.length)} for you</span>`
+            : html`<${Count} n=${liveCount()} />`
+        }
       </a>
       <a href=${link({ page: "roster" })} aria-current=${current(page === "roster")}><${Icon} name="users" /><span class="cut">Roster</span></a>
       <h2>Conversations</h2>
       <div class="conversations">
-        ${all.map((session) => html`
-          <a key=${session.id} href=${link({ session: session.id })} aria-current=${current(route.value.session === session.id)} title=${session.title}>
+        ${all.map(
+          (session) => html`
+          <a key=${session.id} href=${link({ session: session.id })}
+            aria-current=${current(route.value.session === session.id)} title=${session.title}>
             <span class="agent-line">
               <${StatusIcon} status=${sessionStatus(session)} />
               <span class="cut title">${session.title || session.id}</span>
-              <span class="cut doing ${sessionStatus(session)}">${standing(session)} · ${cost(session.cost_usd)} · ${session.branch}</span>
+              <span class="cut doing ${sessionStatus(session)}">${summary(session)}</span>
             </span>
-          </a>`)}
+          </a>`,
+        )}
         ${sessions.value && all.length === 0 && html`<p class="hint">None yet</p>`}
         ${more > 0 && html`<p class="hint"><code>cadre sessions</code> lists ${number(more)} older.</p>`}
       </div>
     </nav>`;
 }
+
+const summary = (session) =>
+  [standing(session), session.cost_usd !== null && cost(session.cost_usd), session.branch].filter(Boolean).join(" · ");
 
 function standing(session) {
   if (session.asking) return `${number(session.asking)} for you`;

@@ -16,7 +16,12 @@ export function Start() {
     const job = await jobOf(typed, workspace.name);
     // A worktree and a team belong to a lead, so there the named agent leads.
     const [step] = job.flow && (worktree || team) ? job.flow.steps : [];
-    const { session } = await post("v1/sessions", { ...(step ? { agent: step.agent, text: step.task } : job), branch: workspace.name, worktree, team });
+    const { session } = await post("v1/sessions", {
+      ...(step ? { agent: step.agent, text: step.task } : job),
+      branch: workspace.name,
+      worktree,
+      team,
+    });
     go({ session });
   }
 
@@ -26,15 +31,27 @@ export function Start() {
       <div class="column stack start">
         <h2>What should the agents work on?</h2>
         <${Problem} title="Nothing can run here yet" error=${error ?? workspace?.error} />
-        ${workspace && html`
-          <${Composer} focused draftKey="new" workspace=${workspace.name} label="First message" placeholder="Describe the job, or type / to pick an agent" onSend=${start}>
+        ${
+          workspace &&
+          html`
+          <${Composer} focused draftKey="new" workspace=${workspace.name} label="First message"
+            placeholder="Describe the job, or type / to pick an agent" onSend=${start}>
             ${chip}
-            ${workspace.teams.length > 0 && html`<${Select} icon="users" label="Team" none="No team" options=${workspace.teams} value=${team} onChange=${setTeam} />`}
+            ${
+              workspace.teams.length > 0 &&
+              html`
+              <${Select} icon="users" label="Team" none="No team" options=${workspace.teams} value=${team} onChange=${setTeam} />`
+            }
             <label class="chip" title="Work on a new branch, and leave your files as they are until you merge">
               <input type="checkbox" name="worktree" checked=${worktree} onChange=${() => setWorktree(!worktree)} />Own worktree
             </label>
           <//>
-          ${workspace.model && html`<p class="hint">Runs on <b>${workspace.model}</b> in <b>${workspace.mode}</b> mode, in ${workspace.dir}</p>`}`}
+          ${
+            workspace.model &&
+            html`
+            <p class="hint">Runs on <b>${workspace.model}</b> in <b>${workspace.mode}</b> mode, in ${workspace.dir}</p>`
+          }`
+        }
       </div>
     </div>`;
 }

@@ -13,7 +13,9 @@ const steps = 1000; // across a bar
 
 // stretches returns when an agent was in each phase. An open one lasts until end.
 function stretches(spans = [], end) {
-  return spans.map(({ phase, at }, i) => ({ phase, from: at, to: spans[i + 1]?.at ?? Math.max(at, end) })).filter(({ phase }) => phase !== "ended");
+  return spans
+    .map(({ phase, at }, i) => ({ phase, from: at, to: spans[i + 1]?.at ?? Math.max(at, end) }))
+    .filter(({ phase }) => phase !== "ended");
 }
 
 // axisOf measures time without the pauses between jobs, which would flatten every bar.
@@ -44,7 +46,8 @@ export function Timeline() {
   });
   const [slowest, costliest] = ["work", "spent"].map((measure) => topChild(rows, measure));
   if (order !== "tree") rows.sort((a, b) => b[order] - a[order]);
-  const peak = (label, row, figure) => row && html`<a href=${link(withAgent(row.key))}>${label} child <b>${row.key}</b> <mark>${figure}</mark></a>`;
+  const peak = (label, row, figure) =>
+    row && html`<a href=${link(withAgent(row.key))}>${label} child <b>${row.key}</b> <mark>${figure}</mark></a>`;
 
   return html`
     <div class="timeline">
@@ -89,10 +92,14 @@ function Bar({ parts, axis }) {
   const byPhase = Object.groupBy(parts, (part) => part.phase);
   return html`
     <svg class="bar" viewBox="0 0 ${steps} 1" preserveAspectRatio="none" aria-hidden="true">
-      ${["queued", "waiting", "model", "tools"].filter((phase) => byPhase[phase]).map((phase) => html`
+      ${["queued", "waiting", "model", "tools"]
+        .filter((phase) => byPhase[phase])
+        .map(
+          (phase) => html`
         <path class=${phase} d=${[...new Set(byPhase[phase].map(box))].join("")}>
           <title>${phases[phase]}: ${duration(sum(byPhase[phase], ({ from, to }) => to - from))}</title>
-        </path>`)}
+        </path>`,
+        )}
     </svg>`;
 }
 
@@ -105,19 +112,27 @@ function Models({ usage }) {
     <td class="wide">${tokens(spend.cache_read_tokens + spend.cache_write_tokens)}</td>
     <td class="wide">${tokens(spend.output_tokens)}</td>
     <td><b>${cost(spend.cost_usd)}</b></td>`;
-  return models.length > 0 && html`
+  return (
+    models.length > 0 &&
+    html`
     <table class="models" aria-label="Cost per model">
       <thead>
-        <tr><th>Model</th><th class="share">Share of cost</th><th>Requests</th><th class="wide">Input</th><th class="wide">Cached</th><th class="wide">Output</th><th>Cost</th></tr>
+        <tr>
+          <th>Model</th><th class="share">Share of cost</th><th>Requests</th>
+          <th class="wide">Input</th><th class="wide">Cached</th><th class="wide">Output</th><th>Cost</th>
+        </tr>
       </thead>
       <tbody>
-        ${models.map((model) => html`
+        ${models.map(
+          (model) => html`
           <tr key=${model.model}>
             <th scope="row">${model.model}</th>
             <td class="share"><span class="meter"><i style=${{ width: percent(model.cost_usd, total) }} /></span></td>
             ${cells(model)}
-          </tr>`)}
+          </tr>`,
+        )}
         ${models.length > 1 && html`<tr class="quiet"><th scope="row">All models</th><td class="share" />${cells(usage)}</tr>`}
       </tbody>
-    </table>`;
+    </table>`
+  );
 }

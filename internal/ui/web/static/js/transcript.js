@@ -30,7 +30,8 @@ export function Transcript({ agent, runs = [], notices = [] }) {
   });
 
   useLayoutEffect(() => {
-    if (held === null) box.current.scrollTop = 0; // the column is reversed, so this is its end
+    if (held === null)
+      box.current.scrollTop = 0; // the column is reversed, so this is its end
     else if (anchor.current) box.current.scrollTop += anchor.current.element.getBoundingClientRect().top - anchor.current.top;
     anchor.current = null;
   }, [held]);
@@ -41,8 +42,12 @@ export function Transcript({ agent, runs = [], notices = [] }) {
   const shown = entries.slice(from, to).map((entry) => timed(entry.time, html`<${Entry} key=${entry.index} entry=${entry} />`));
   const others = [
     ...runs.map((run) => timed(run.started, html`<${Run} key=${run.name} agent=${run} />`)),
-    ...notices.map(({ time, text }, i) => timed(time, html`<div class="entry" key="notice ${i}"><${Callout} tone="quiet" icon="info">${text}<//></div>`)),
-  ].filter(({ at }) => (from === 0 || at >= shown[0].at) && (!later || at <= shown.at(-1).at)).slice(0, most);
+    ...notices.map(({ time, text }, i) =>
+      timed(time, html`<div class="entry" key="notice ${i}"><${Callout} tone="quiet" icon="info">${text}<//></div>`),
+    ),
+  ]
+    .filter(({ at }) => (from === 0 || at >= shown[0].at) && (!later || at <= shown.at(-1).at))
+    .slice(0, most);
   const node = tree.value.agents.get(agent);
   const thinking = node && nodeStatus(node) === "running" && phaseOf(node) === "model" && !draft.text;
 
@@ -51,11 +56,17 @@ export function Transcript({ agent, runs = [], notices = [] }) {
       <div class="scroller" ref=${box} role="region" aria-label="Conversation with ${agent}" tabindex="0" onScroll=${onScroll}>
         <div class="column">
           <${Problem} error=${move.error} />
-          ${from > 0 && html`<button class="more" onClick=${() => move.run(Math.max(0, from - page), from)}>Show earlier (${number(from)})</button>`}
+          ${
+            from > 0 &&
+            html`
+            <button class="more" onClick=${() => move.run(Math.max(0, from - page), from)}>Show earlier (${number(from)})</button>`
+          }
           ${[...shown, ...others].sort((a, b) => a.at - b.at).map(({ view }) => view)}
-          ${later > 0
-            ? html`<button class="more" onClick=${() => move.run(from + page, to - 1)}>Show later (${number(later)})</button>`
-            : html`<div class="entry reply"><${Reply} ...${draft} />${thinking && html`<p class="thinking">Thinking…</p>`}</div>`}
+          ${
+            later > 0
+              ? html`<button class="more" onClick=${() => move.run(from + page, to - 1)}>Show later (${number(later)})</button>`
+              : html`<div class="entry reply"><${Reply} ...${draft} />${thinking && html`<p class="thinking">Thinking…</p>`}</div>`
+          }
         </div>
       </div>
       ${held !== null && html`<button class="jump" onClick=${() => setHeld(null)}><${Icon} name="arrow-down" />Latest</button>`}

@@ -17,11 +17,13 @@ function rowsUnder(parent, depth, folded, complete) {
   const agents = children.value.get(parent) ?? [];
   const done = parent === null || complete.has(parent) ? [] : agents.filter(isDone);
   const hidden = new Set(done.length > keptDone + 1 ? done.slice(0, -keptDone) : []);
-  const rows = agents.filter((agent) => !hidden.has(agent)).flatMap((agent) => {
-    const open = children.value.has(agent.name) ? !folded.has(agent.name) : undefined;
-    const row = { key: agent.name, agent, parent, depth, open, attributes: { "aria-level": depth + 1, "aria-expanded": open } };
-    return open ? [row, ...rowsUnder(agent.name, depth + 1, folded, complete)] : row;
-  });
+  const rows = agents
+    .filter((agent) => !hidden.has(agent))
+    .flatMap((agent) => {
+      const open = children.value.has(agent.name) ? !folded.has(agent.name) : undefined;
+      const row = { key: agent.name, agent, parent, depth, open, attributes: { "aria-level": depth + 1, "aria-expanded": open } };
+      return open ? [row, ...rowsUnder(agent.name, depth + 1, folded, complete)] : row;
+    });
   if (hidden.size) rows.push({ key: `${parent} more`, hidden: hidden.size, parent, depth, attributes: { "aria-level": depth + 1 } });
   return rows;
 }
@@ -52,9 +54,11 @@ export function Tree() {
       <span class="twist" onClick=${(event) => onTwist(event, row)}>
         ${row.open !== undefined && html`<${Icon} name=${row.open ? "chevron-down" : "chevron-right"} />`}
       </span>
-      ${row.hidden
-        ? html`<span class="show-all">+${number(row.hidden)} more done · <u>show all</u></span>`
-        : html`<${NodeLine} agent=${row.agent} />`}`}
+      ${
+        row.hidden
+          ? html`<span class="show-all">+${number(row.hidden)} more done · <u>show all</u></span>`
+          : html`<${NodeLine} agent=${row.agent} />`
+      }`}
     <//>`;
 }
 

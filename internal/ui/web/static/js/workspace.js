@@ -11,9 +11,11 @@ export function useWorkspace() {
   const { data, error } = useGet("v1/workspaces");
   const all = data?.workspaces ?? [];
   const workspace = all.find(({ name }) => name === chosen.value) ?? all[0];
-  const chip = all.length > 1
-    ? html`<${Select} icon="folder" label="Workspace" value=${workspace.name} options=${all.map(({ name }) => name)} onChange=${(name) => (chosen.value = name)} />`
-    : workspace && html`<${Chip} icon="folder" title=${workspace.dir}>${workspace.name}<//>`;
+  const chip =
+    all.length > 1
+      ? html`<${Select} icon="folder" label="Workspace" value=${workspace.name}
+          options=${all.map(({ name }) => name)} onChange=${(name) => (chosen.value = name)} />`
+      : workspace && html`<${Chip} icon="folder" title=${workspace.dir}>${workspace.name}<//>`;
   return { workspace, chip, error };
 }
 
