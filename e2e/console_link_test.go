@@ -1,0 +1,118 @@
+//go:build linux
+
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+)
+
+// A cable is a proxy that a test can pull out.
+type cable struct {
+	*httptest.Server
+	pulled atomic.Bool
+}
+
+func (s *service) cable() *cable {
+	target, err := url.Parse(s.url)
+	must(s, err)
+	c, proxy := new(cable), httputil.NewSingleHostReverseProxy(target)
+	c.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if c.pulled.Load() {
+			panic(http.ErrAbortHandler)
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	s.Cleanup(c.Close)
+	return c
+}
+
+func TestConsoleCatchesUpAfterAReloadAndALostConnection(t *testing.T) {
+	goOn, ended := make(chan struct{}), newSignal()
+	s := newSoleLab(t, script{
+		"Start": {tasks("talk"), all(ended.give, hang)},
+		"talk":  {all(say("First half, "), await(goOn), say("second half."))},
+	}).service()
+	line := s.cable()
+	page := s.browser()
+	page.act(chromedp.Navigate(line.URL + "/#token=" + serverToken))
+	page.enter("textarea", "Start")
+	page.click("[role=treeitem]", "general-0")
+	page.sees("dialog .markdown", "First half,")
+
+	page.act(chromedp.Reload())
+	page.sees("dialog .markdown", "First half,")
+
+	page.expected.Store(true)
+	line.pulled.Store(true)
+	line.CloseClientConnections()
+	page.sees("dialog", "Connection lost")
+	close(goOn)
+	ended.await(t, 1)
+	line.pulled.Store(false)
+	page.sees("dialog .badge", "Completed")
+	page.sees("dialog .markdown", "First half, second half.")
+	equal(t, page.count("dialog .markdown, .offline"), 1)
+}
+
+func TestConsoleResumesASessionAfterACrash(t *testing.T) {
+	l := newSoleLab(t, script{"Start": {tasks("work"), echo}, "work": {hang}})
+	s := l.service()
+	page := s.console(s.converse(args{"text": "Start"}))
+	page.stands("general-0", "Running")
+
+	page.expected.Store(true)
+	s.process.kill()
+	page.sees("main", "Connection lost")
+	l.serve(script{"Start": {tasks("work"), echo}, "work": {say("Worked.")}})
+	l.service("--listen=" + strings.TrimPrefix(s.url, "http://"))
+	page.stands("general-0", "Interrupted")
+	page.click("button", "Resume")
+	page.sees(".markdown", "Worked.")
+}
+
+func TestConsoleSignIn(t *testing.T) {
+	s := newSoleLab(t, nil).service()
+	page := s.browser()
+	page.expected.Store(true)
+	page.act(chromedp.Navigate(s.url + "/#token=wrong&page=roster"))
+	page.sees("[role=alert]", "did not accept")
+	page.enter("input", s.url+"/#token="+serverToken)
+	page.sees(".member", "scout")
+	equal(t, evaluate[string](page, "() => location.hash"), "#page=roster")
+
+	page.click("button", "Sign out")
+	page.act(chromedp.Reload())
+	page.sees("h1", "Sign in")
+}
+
+func TestConsolePagesALongTranscript(t *testing.T) {
+	s := newSoleLab(t, script{"": {hang}}).service()
+	session := s.converse(args{"text": "Listen"})
+	for i := range 160 {
+		s.post(session+"/messages", args{"text": fmt.Sprintf("Line %d.", i+1)}).is(200)
+	}
+	page := s.console(session)
+	for _, left := range []int{131, 101, 71, 41, 11} {
+		page.click("button", fmt.Sprintf("Show earlier (%d)", left))
+		page.sees(".bubble", fmt.Sprintf("Line %d.", left-1))
+		page.until(`(index) => { const {top} = document.querySelector('[data-index="' + index + '"]').getBoundingClientRect(); return top > 0 && top < 300 }`, left)
+	}
+	page.sees(".bubble", "Listen")
+	equal(t, page.count(".bubble"), 120)
+	page.click("button", "Show later (41)")
+	page.sees(".bubble", "Line 149.")
+	page.click("button", "Latest")
+	page.sees(".bubble", "Line 160.")
+	page.enter("textarea", "One more")
+	page.sees(".bubble", "One more")
+	equal(t, page.count(".bubble"), 30)
+}
