@@ -1,0 +1,294 @@
+//go:build linux && !race
+
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/cadre/cadre/llm/llmtest"
+)
+
+const (
+	kb, mb, gb = 1 << 10, 1 << 20, 1 << 30
+
+	pngHead = "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR"
+)
+
+// A limit is a row of docs/limits.md. Its input makes something of size n, and returns the command that takes it.
+type limit struct {
+	name           string
+	under, over    int
+	input          sizedInput
+	taken, refused string // what cadre prints then, on either stream
+}
+
+var limits = []limit{
+	{"settings", mb, 64 * gb, fileOfSize(".cadre/config.toml", "#", plainRun), "done", "at most 1 MiB"},
+	{"instructions", 256 * kb, 64 * gb, fileOfSize("AGENTS.md", "", plainRun), "done", "256 KB"},
+	{"rule", 4096 - len("task:"), 100 * kb, flagged("--deny task:%s"), "done", "longer than 4096 bytes"},
+	{"piped input", 64 * mb, 64 * gb, fileOfSize("input", "", plainRun+" <input"), "done", "over 1 GiB"},
+
+	{"agent file", mb, 64 * gb, fileOfSize(agentPath, agentHead+"---\n", checkAgents), "tested", "larger than 1 MB"},
+	{"frontmatter", 63 * kb, 1000 * kb, agentKeys(func(n int) string { return "#" + xs(n) }), "tested", "within 64 KB"},
+	{"tools and rules", 31 * kb, 60 * kb, agentKeys(func(n int) string { return "tools: [" + strings.Repeat("mcp:db/"+xs(57)+",", n/64) + "]" }), "tested", "32 KB"},
+	{"values", 2490, 30_000, agentKeys(func(n int) string { return "x: [" + strings.Repeat("1,", n) + "]" }), "tested", "5000 values"},
+	{"nesting", 31, 30_000, agentKeys(func(n int) string { return "x: " + nested("[", "]", n) }), "tested", "32 levels"},
+	{"agents folder", 20_000, 21_000, func(l *lab, n int) string {
+		l.write(agentPath, agentHead+"---\n")
+		return fmt.Sprintf("(cd .cadre/agents; seq %d | xargs touch); cadre agents", n-1)
+	}, "Is large", "too many files"},
+	{"hook timeout", 3600, gb, hookWith(func(n int) string { return fmt.Sprint("command = 'true'\ntimeout = ", n) }), "done", "1 to 3600 seconds"},
+	{"hook reason", 8 * kb, 100 * mb, hookWith(func(n int) string {
+		return fmt.Sprintf("command = '(head -c %d /dev/zero | tr -c x x; echo end) >&2; exit 2'", n-4)
+	}), "xend", "x\n"},
+	{"chain", 1000, 100_000, fileOfText(".cadre/chains/long.chain.md", "cadre chains; "+checkAgents, func(n int) string { return strings.Repeat("## scout\n", n) }), "long", "more than 1000 steps"},
+	{"team", 200, 50_000, teamOf, "big", "1 to 200 agents"},
+	{"schema", 256 * kb, 16 * mb, schemaOf(func(n int) string { return `{"title":"` + xs(n-12) + `"}` }), "{}", "larger than 256 KB"},
+	{"subschemas", 9999, 80_000, schemaOf(func(n int) string { return `{"anyOf":[{}` + strings.Repeat(",{}", n-1) + "]}" }), "{}", "more than 10000 subschemas"},
+	{"schema nesting", 63, 20_000, schemaOf(func(n int) string { return nested(`{"items":`, "}", n, "{}") }), "{}", "64 levels"},
+
+	{"map items", 100_000, 30_000_000, mapOver(1), `unknown agent "nobody"`, "over 100000 items"},
+	{"map bytes", 1000, gb, mapOver(64 * kb), `unknown agent "nobody"`, "over 64 MiB"},
+	{"flow steps", 1000, 50_000, func(_ *lab, n int) string { return fmt.Sprintf("cadre chain $(yes nobody:job | head -n %d)", n) }, `unknown agent "nobody"`, "1000 steps at most"},
+	{"best of", 16, gb, func(_ *lab, n int) string { return fmt.Sprint("cadre run scout job --best-of ", n) }, "done", "1 to 16 attempts"},
+	{"task items", 25, 100_000, leadCalls(func(_ *lab, n int) llmtest.Step { return wave("child {item}", n) }), "general-24 completed", "may start 500"},
+	{"task files", 50, 100_000, leadCalls(func(_ *lab, n int) llmtest.Step {
+		return call("task", args{"description": "child", "prompt": "child", "files": slices.Repeat([]string{"README.md"}, n)})
+	}), "general-0 completed", "at most 50 files"},
+	{"claim", 1000, 100_000, leadCalls(func(_ *lab, n int) llmtest.Step {
+		return call("task", args{"description": "child", "prompt": "child", "owns": numbered("src/%d/**", n)})
+	}), "general-0 completed", "1000 globs"},
+
+	{"read lines", 2000, 5_000_000, leadReads(func(n int) string { return strings.Repeat("\n", n-1) + "last" }), "last", "continue with offset 2001"},
+	{"read bytes", 49 * kb, 16 * mb, leadReads(func(n int) string { return xs(n) + "last" }), "last", "cut -b"},
+	{"image", 3_750_000, 64 * gb, onFile(pngHead, call("read", args{"path": "f"})), "image/png", "3.75 MB"},
+	{"edit", 10 * mb, 32 * mb, onFile("first\n"+xs(64*kb), all(call("read", args{"path": "f", "limit": 1}), call("edit", args{"path": "f", "old": "first", "new": "1st"}))), "edited", "10 MB"},
+	{"glob", 500, 5000, leadCalls(func(l *lab, n int) llmtest.Step {
+		l.sh(fmt.Sprintf("mkdir d; cd d; seq %d | xargs touch; mv 1 last", n)).exits(0)
+		return call("glob", args{"pattern": "d/*"})
+	}), "d/last", "cut after 500 files"},
+	{"grep", 200, 10_000_000, leadCalls(func(l *lab, n int) llmtest.Step {
+		l.write("f", strings.Repeat("q\n", n))
+		return call("grep", args{"pattern": "q"})
+	}), "f:200:q", "cut after 200 lines"},
+	{"grep pattern", 16 * kb, mb, leadCalls(func(_ *lab, n int) llmtest.Step { return call("grep", args{"pattern": "Sample|" + xs(n-7)}) }), "# Sample", "over 16 KB"},
+	{"command", 120 * kb, mb, leadCalls(func(_ *lab, n int) llmtest.Step { return shell("echo ran #" + xs(n-10)) }), "ran\n", "120 KB"},
+	{"command output", 30 * kb, 100 * mb, leadCalls(func(_ *lab, n int) llmtest.Step { return shell(fmt.Sprintf("yes %s | head -c %d", xs(79), n)) }), "[exit 0]", "32 MB"},
+	{"command timeout", 1800, gb, leadCalls(func(_ *lab, n int) llmtest.Step { return call("shell", args{"command": "true", "timeout": n}) }), "[exit 0]", "up to 1800"},
+
+	{"URL", 8000, mb, leadCalls(func(l *lab, n int) llmtest.Step { return call("fetch", args{"url": (l.URL + "/web/" + xs(n))[:n]}) }), "Welcome", "over 8000"},
+	{"page", 10_000_000, 64 * gb, leadFetches(func(w http.ResponseWriter, _ *http.Request, n int) { pour(w, "a line of text\n", n) }), "of 10000000", "over 10 MB"},
+	{"redirects", 10, gb, leadFetches(func(w http.ResponseWriter, r *http.Request, n int) {
+		if hops, _ := strconv.Atoi(r.URL.Path[1:]); hops < n {
+			http.Redirect(w, r, fmt.Sprint("/", hops+1), http.StatusFound)
+		} else {
+			fmt.Fprint(w, "arrived")
+		}
+	}), "arrived", "over 10 times"},
+	{"HTML nesting", 500, 1_000_000, leadFetches(func(w http.ResponseWriter, _ *http.Request, n int) { fmt.Fprint(w, nested("<div>", "", n, "inside")) }), "inside", "512"},
+	{"table columns", 2000, 1_000_000, leadFetches(func(w http.ResponseWriter, _ *http.Request, n int) {
+		fmt.Fprint(w, "<table><tr><td>cell", strings.Repeat("<td>", n-1))
+	}), "cell", "intricate"},
+
+	{"event", 15 * mb, 64 * gb, modelStreams(func(w io.Writer, n int) {
+		fmt.Fprint(w, `data: {"padding":"`)
+		pour(w, "x", n)
+		fmt.Fprint(w, "\"}\n\n")
+	}), "done", "16 MB an event"},
+	{"reply", 15 * mb, 64 * gb, modelStreams(func(w io.Writer, n int) {
+		event := `data: {"choices":[{"delta":{"reasoning":"` + xs(4*kb) + "\"}}]}\n\n"
+		pour(w, event, n-n%len(event))
+	}), "done", "16 MB of content"},
+
+	{"MCP tools", 1000, 3000, serverWith(func(n int) (int, int) { return n, 1 }), "answered", "1000 tools"},
+	{"MCP message", 15 * mb, 24 * mb, serverWith(func(n int) (int, int) { return 1, n }), "answered", "the MCP server db"},
+}
+
+func TestEachLimitTakesWhatIsUnderItAndRefusesWhatIsFarOver(t *testing.T) {
+	t.Parallel()
+	for _, c := range limits {
+		for n, want := range map[int]string{c.under: c.taken, c.over: c.refused} {
+			t.Run(fmt.Sprint(c.name, "=", n), func(t *testing.T) {
+				l := newLab(t, script{"": {say("done")}})
+				out := l.capped(c.input(l, n)).stdout
+				out.has(want)
+				out.lacks("fatal error", "goroutine ")
+				if n == c.under {
+					out.lacks(c.refused)
+				}
+			})
+		}
+	}
+}
+
+// capped runs line with 512 MiB for each process, which the race detector could not live in.
+// If it hangs, all its processes end before the test gives up.
+func (l *lab) capped(line string) *process {
+	return launch(l, l.command("timeout", "55", "sh", "-c", "ulimit -d 524288; exec 2>&1; "+line)).wait()
+}
+
+const (
+	plainRun    = "cadre -p job --mode auto"
+	checkAgents = "cadre agents --check"
+	agentPath   = ".cadre/agents/tested.md"
+	agentHead   = "---\nname: tested\ndescription: Is large.\n"
+)
+
+type sizedInput = func(l *lab, n int) string
+
+func xs(n int) string { return strings.Repeat("x", n) }
+
+func nested(open, end string, n int, core ...string) string {
+	return strings.Repeat(open, n) + strings.Join(core, "") + strings.Repeat(end, n)
+}
+
+func numbered(format string, n int) []string {
+	names := make([]string, n)
+	for i := range names {
+		names[i] = fmt.Sprintf(format, i)
+	}
+	return names
+}
+
+// pour writes n bytes of text over and over, or until the reader has left.
+func pour(w io.Writer, text string, n int) {
+	block := strings.Repeat(text, 64*kb/len(text)+1)
+	for ; n > 0; n -= len(block) {
+		if _, err := io.WriteString(w, block[:min(n, len(block))]); err != nil {
+			return
+		}
+	}
+}
+
+// fileOfSize makes a file of n bytes. Past 16 MB it is sparse.
+func fileOfSize(path, head, line string) sizedInput {
+	return func(l *lab, n int) string {
+		l.write(path, head+xs(min(n, 16*mb)-len(head)))
+		must(l, os.Truncate(l.path(path), int64(n)))
+		return line
+	}
+}
+
+func fileOfText(path, line string, content func(n int) string) sizedInput {
+	return func(l *lab, n int) string {
+		l.write(path, content(n))
+		return line
+	}
+}
+
+func flagged(format string) sizedInput {
+	return func(_ *lab, n int) string { return plainRun + " " + fmt.Sprintf(format, xs(n)) }
+}
+
+func agentKeys(keys func(n int) string) sizedInput {
+	return fileOfText(agentPath, checkAgents+" && cadre agents", func(n int) string { return agentHead + keys(n) + "\n---\n" })
+}
+
+func hookWith(keys func(n int) string) sizedInput {
+	return func(l *lab, n int) string {
+		l.settings("[[hooks]]\nevent = 'user_prompt_submit'\n" + keys(n))
+		return plainRun
+	}
+}
+
+func schemaOf(content func(n int) string) sizedInput {
+	return func(l *lab, n int) string {
+		l.serve(script{"": {say("```json\n{}\n```")}})
+		return fileOfText("schema.json", plainRun+" --schema schema.json", content)(l, n)
+	}
+}
+
+func teamOf(l *lab, n int) string {
+	members := numbered("m%d", n)
+	for _, name := range members[:min(n, 200)] {
+		l.write(".cadre/teams/big/agents/"+name+".md", "---\nname: "+name+"\ndescription: A member.\n---\n")
+	}
+	data, _ := json.Marshal(args{"leader": "general", "agents": members})
+	l.write(".cadre/teams/big/team.json", string(data))
+	return "cadre teams; " + checkAgents
+}
+
+// mapOver pipes n lines to a map. Its agent is looked up after they are counted, so none runs.
+func mapOver(length int) sizedInput {
+	return func(_ *lab, n int) string {
+		return fmt.Sprintf("yes %s | head -n %d | cadre map nobody job", xs(length), n)
+	}
+}
+
+// leadCalls has the lead take a step, and answer with its results.
+func leadCalls(step func(l *lab, n int) llmtest.Step) sizedInput {
+	return func(l *lab, n int) string {
+		l.settings("[models.'chat/small']\ncontext_window = 100_000_000") // holds any call
+		l.serve(script{"job": {step(l, n), echo}, "child": {say("done")}})
+		return plainRun + " -m chat/small --allow fetch:" + strings.TrimPrefix(l.URL, "http://")
+	}
+}
+
+func leadReads(content func(n int) string) sizedInput {
+	return leadCalls(func(l *lab, n int) llmtest.Step {
+		l.write("f", content(n))
+		return call("read", args{"path": "f"})
+	})
+}
+
+func onFile(head string, step llmtest.Step) sizedInput {
+	return leadCalls(func(l *lab, n int) llmtest.Step {
+		fileOfSize("f", head, "")(l, n)
+		return step
+	})
+}
+
+func (l *lab) host(handler http.HandlerFunc) string {
+	web := httptest.NewServer(handler)
+	l.Cleanup(web.Close)
+	return web.URL
+}
+
+func leadFetches(serve func(w http.ResponseWriter, r *http.Request, n int)) sizedInput {
+	return func(l *lab, n int) string {
+		url := l.host(func(w http.ResponseWriter, r *http.Request) { serve(w, r, n) })
+		l.serve(script{"job": {call("fetch", args{"url": url}), echo}})
+		return plainRun + " --allow fetch:" + strings.TrimPrefix(url, "http://")
+	}
+}
+
+// modelStreams has a model send some events before its answer.
+func modelStreams(events func(w io.Writer, n int)) sizedInput {
+	return func(l *lab, n int) string {
+		url := l.host(func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			events(w, n)
+			fmt.Fprint(w, `data: {"choices":[{"delta":{"content":"done"},"finish_reason":"stop"}]}`+"\n\n")
+		})
+		return "OPENAI_COMPATIBLE_BASE_URL=" + url + " " + plainRun + " -m openai-compatible/big"
+	}
+}
+
+// serverWith has the lead call an MCP server with so many tools, and so long a result.
+func serverWith(sizes func(n int) (tools, result int)) sizedInput {
+	return func(l *lab, n int) string {
+		tools, result := sizes(n)
+		server := mcp.NewServer(&mcp.Implementation{Name: "db"}, nil)
+		for _, name := range numbered("t%d", tools) {
+			server.AddTool(&mcp.Tool{Name: name, InputSchema: args{"type": "object"}}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+				return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "answered " + xs(result)}}}, nil
+			})
+		}
+		url := l.host(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil).ServeHTTP)
+		l.settings(fmt.Sprintf("[mcp.db]\nurl = %q", url))
+		l.serve(script{"job": {call("mcp__db__t0", args{}), echo}})
+		return plainRun
+	}
+}
