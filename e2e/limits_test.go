@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	kb, mb, gb = 1 << 10, 1 << 20, 1 << 30
+	kib, mib, gib = 1 << 10, 1 << 20, 1 << 30
 
 	pngHead = "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR"
 )
@@ -35,34 +35,34 @@ type limit struct {
 }
 
 var limits = []limit{
-	{"settings", mb, 64 * gb, fileOfSize(".cadre/config.toml", "#", plainRun), "done", "at most 1 MiB"},
-	{"instructions", 256 * kb, 64 * gb, fileOfSize("AGENTS.md", "", plainRun), "done", "256 KB"},
-	{"rule", 4096 - len("task:"), 100 * kb, flagged("--deny task:%s"), "done", "longer than 4096 bytes"},
-	{"piped input", 64 * mb, 64 * gb, fileOfSize("input", "", plainRun+" <input"), "done", "over 1 GiB"},
+	{"settings", mib, 64 * gib, fileOfSize(".cadre/config.toml", "#", plainRun), "done", "at most 1 MiB"},
+	{"instructions", 256 * kib, 64 * gib, fileOfSize("AGENTS.md", "", plainRun), "done", "256 KB"},
+	{"rule", 4096 - len("task:"), 100 * kib, flagged("--deny task:%s"), "done", "longer than 4096 bytes"},
+	{"piped input", 64 * mib, 64 * gib, fileOfSize("input", "", plainRun+" <input"), "done", "over 1 GiB"},
 
-	{"agent file", mb, 64 * gb, fileOfSize(agentPath, agentHead+"---\n", checkAgents), "tested", "larger than 1 MB"},
-	{"frontmatter", 63 * kb, 1000 * kb, agentKeys(func(n int) string { return "#" + xs(n) }), "tested", "within 64 KB"},
-	{"tools and rules", 31 * kb, 60 * kb, agentKeys(func(n int) string { return "tools: [" + strings.Repeat("mcp:db/"+xs(57)+",", n/64) + "]" }), "tested", "32 KB"},
+	{"agent file", mib, 64 * gib, fileOfSize(agentPath, agentHead+"---\n", checkAgents), "tested", "larger than 1 MB"},
+	{"frontmatter", 63 * kib, 1000 * kib, agentKeys(func(n int) string { return "#" + xs(n) }), "tested", "within 64 KB"},
+	{"tools and rules", 31 * kib, 60 * kib, agentKeys(func(n int) string { return "tools: [" + strings.Repeat("mcp:db/"+xs(57)+",", n/64) + "]" }), "tested", "32 KB"},
 	{"values", 2490, 30_000, agentKeys(func(n int) string { return "x: [" + strings.Repeat("1,", n) + "]" }), "tested", "5000 values"},
 	{"nesting", 31, 30_000, agentKeys(func(n int) string { return "x: " + nested("[", "]", n) }), "tested", "32 levels"},
 	{"agents folder", 20_000, 21_000, func(l *lab, n int) string {
 		l.write(agentPath, agentHead+"---\n")
 		return fmt.Sprintf("(cd .cadre/agents; seq %d | xargs touch); cadre agents", n-1)
 	}, "Is large", "too many files"},
-	{"hook timeout", 3600, gb, hookWith(func(n int) string { return fmt.Sprint("command = 'true'\ntimeout = ", n) }), "done", "1 to 3600 seconds"},
-	{"hook reason", 8 * kb, 100 * mb, hookWith(func(n int) string {
+	{"hook timeout", 3600, gib, hookWith(func(n int) string { return fmt.Sprint("command = 'true'\ntimeout = ", n) }), "done", "1 to 3600 seconds"},
+	{"hook reason", 8 * kib, 100 * mib, hookWith(func(n int) string {
 		return fmt.Sprintf("command = '(head -c %d /dev/zero | tr -c x x; echo end) >&2; exit 2'", n-4)
 	}), "xend", "x\n"},
 	{"chain", 1000, 100_000, fileOfText(".cadre/chains/long.chain.md", "cadre chains; "+checkAgents, func(n int) string { return strings.Repeat("## scout\n", n) }), "long", "more than 1000 steps"},
 	{"team", 200, 50_000, teamOf, "big", "1 to 200 agents"},
-	{"schema", 256 * kb, 16 * mb, schemaOf(func(n int) string { return `{"title":"` + xs(n-12) + `"}` }), "{}", "larger than 256 KB"},
+	{"schema", 256 * kib, 16 * mib, schemaOf(func(n int) string { return `{"title":"` + xs(n-12) + `"}` }), "{}", "larger than 256 KB"},
 	{"subschemas", 9999, 80_000, schemaOf(func(n int) string { return `{"anyOf":[{}` + strings.Repeat(",{}", n-1) + "]}" }), "{}", "more than 10000 subschemas"},
 	{"schema nesting", 63, 20_000, schemaOf(func(n int) string { return nested(`{"items":`, "}", n, "{}") }), "{}", "64 levels"},
 
 	{"map items", 100_000, 30_000_000, mapOver(1), `unknown agent "nobody"`, "over 100000 items"},
-	{"map bytes", 1000, gb, mapOver(64 * kb), `unknown agent "nobody"`, "over 64 MiB"},
+	{"map bytes", 1000, gib, mapOver(64 * kib), `unknown agent "nobody"`, "over 64 MiB"},
 	{"flow steps", 1000, 50_000, func(_ *lab, n int) string { return fmt.Sprintf("cadre chain $(yes nobody:job | head -n %d)", n) }, `unknown agent "nobody"`, "1000 steps at most"},
-	{"best of", 16, gb, func(_ *lab, n int) string { return fmt.Sprint("cadre run scout job --best-of ", n) }, "done", "1 to 16 attempts"},
+	{"best of", 16, gib, func(_ *lab, n int) string { return fmt.Sprint("cadre run scout job --best-of ", n) }, "done", "1 to 16 attempts"},
 	{"task items", 25, 100_000, leadCalls(func(_ *lab, n int) llmtest.Step { return wave("child {item}", n) }), "general-24 completed", "may start 500"},
 	{"task files", 50, 100_000, leadCalls(func(_ *lab, n int) llmtest.Step {
 		return call("task", args{"description": "child", "prompt": "child", "files": slices.Repeat([]string{"README.md"}, n)})
@@ -72,9 +72,9 @@ var limits = []limit{
 	}), "general-0 completed", "1000 globs"},
 
 	{"read lines", 2000, 5_000_000, leadReads(func(n int) string { return strings.Repeat("\n", n-1) + "last" }), "last", "continue with offset 2001"},
-	{"read bytes", 49 * kb, 16 * mb, leadReads(func(n int) string { return xs(n) + "last" }), "last", "cut -b"},
-	{"image", 3_750_000, 64 * gb, onFile(pngHead, call("read", args{"path": "f"})), "image/png", "3.75 MB"},
-	{"edit", 10 * mb, 32 * mb, onFile("first\n"+xs(64*kb), all(call("read", args{"path": "f", "limit": 1}), call("edit", args{"path": "f", "old": "first", "new": "1st"}))), "edited", "10 MB"},
+	{"read bytes", 49 * kib, 16 * mib, leadReads(func(n int) string { return xs(n) + "last" }), "last", "cut -b"},
+	{"image", 3_750_000, 64 * gib, onFile(pngHead, call("read", args{"path": "f"})), "image/png", "3.75 MB"},
+	{"edit", 10 * mib, 32 * mib, onFile("first\n"+xs(64*kib), all(call("read", args{"path": "f", "limit": 1}), call("edit", args{"path": "f", "old": "first", "new": "1st"}))), "edited", "10 MB"},
 	{"glob", 500, 5000, leadCalls(func(l *lab, n int) llmtest.Step {
 		l.sh(fmt.Sprintf("mkdir d; cd d; seq %d | xargs touch; mv 1 last", n)).exits(0)
 		return call("glob", args{"pattern": "d/*"})
@@ -83,14 +83,14 @@ var limits = []limit{
 		l.write("f", strings.Repeat("q\n", n))
 		return call("grep", args{"pattern": "q"})
 	}), "f:200:q", "cut after 200 lines"},
-	{"grep pattern", 16 * kb, mb, leadCalls(func(_ *lab, n int) llmtest.Step { return call("grep", args{"pattern": "Sample|" + xs(n-7)}) }), "# Sample", "over 16 KB"},
-	{"command", 120 * kb, mb, leadCalls(func(_ *lab, n int) llmtest.Step { return shell("echo ran #" + xs(n-10)) }), "ran\n", "120 KB"},
-	{"command output", 30 * kb, 100 * mb, leadCalls(func(_ *lab, n int) llmtest.Step { return shell(fmt.Sprintf("yes %s | head -c %d", xs(79), n)) }), "[exit 0]", "32 MB"},
-	{"command timeout", 1800, gb, leadCalls(func(_ *lab, n int) llmtest.Step { return call("shell", args{"command": "true", "timeout": n}) }), "[exit 0]", "up to 1800"},
+	{"grep pattern", 16 * kib, mib, leadCalls(func(_ *lab, n int) llmtest.Step { return call("grep", args{"pattern": "Sample|" + xs(n-7)}) }), "# Sample", "over 16 KB"},
+	{"command", 120 * kib, mib, leadCalls(func(_ *lab, n int) llmtest.Step { return shell("echo ran #" + xs(n-10)) }), "ran\n", "120 KB"},
+	{"command output", 30 * kib, 100 * mib, leadCalls(func(_ *lab, n int) llmtest.Step { return shell(fmt.Sprintf("yes %s | head -c %d", xs(79), n)) }), "[exit 0]", "32 MB"},
+	{"command timeout", 1800, gib, leadCalls(func(_ *lab, n int) llmtest.Step { return call("shell", args{"command": "true", "timeout": n}) }), "[exit 0]", "up to 1800"},
 
-	{"URL", 8000, mb, leadCalls(func(l *lab, n int) llmtest.Step { return call("fetch", args{"url": (l.URL + "/web/" + xs(n))[:n]}) }), "Welcome", "over 8000"},
-	{"page", 10_000_000, 64 * gb, leadFetches(func(w http.ResponseWriter, _ *http.Request, n int) { pour(w, "a line of text\n", n) }), "of 10000000", "over 10 MB"},
-	{"redirects", 10, gb, leadFetches(func(w http.ResponseWriter, r *http.Request, n int) {
+	{"URL", 8000, mib, leadCalls(func(l *lab, n int) llmtest.Step { return call("fetch", args{"url": (l.URL + "/web/" + xs(n))[:n]}) }), "Welcome", "over 8000"},
+	{"page", 10_000_000, 64 * gib, leadFetches(func(w http.ResponseWriter, _ *http.Request, n int) { pour(w, "a line of text\n", n) }), "of 10000000", "over 10 MB"},
+	{"redirects", 10, gib, leadFetches(func(w http.ResponseWriter, r *http.Request, n int) {
 		if hops, _ := strconv.Atoi(r.URL.Path[1:]); hops < n {
 			http.Redirect(w, r, fmt.Sprint("/", hops+1), http.StatusFound)
 		} else {
@@ -102,18 +102,18 @@ var limits = []limit{
 		fmt.Fprint(w, "<table><tr><td>cell", strings.Repeat("<td>", n-1))
 	}), "cell", "intricate"},
 
-	{"event", 15 * mb, 64 * gb, modelStreams(func(w io.Writer, n int) {
+	{"event", 15 * mib, 64 * gib, modelStreams(func(w io.Writer, n int) {
 		fmt.Fprint(w, `data: {"padding":"`)
 		pour(w, "x", n)
 		fmt.Fprint(w, "\"}\n\n")
 	}), "done", "16 MB an event"},
-	{"reply", 15 * mb, 64 * gb, modelStreams(func(w io.Writer, n int) {
-		event := `data: {"choices":[{"delta":{"reasoning":"` + xs(4*kb) + "\"}}]}\n\n"
+	{"reply", 15 * mib, 64 * gib, modelStreams(func(w io.Writer, n int) {
+		event := `data: {"choices":[{"delta":{"reasoning":"` + xs(4*kib) + "\"}}]}\n\n"
 		pour(w, event, n-n%len(event))
 	}), "done", "16 MB of content"},
 
 	{"MCP tools", 1000, 3000, serverWith(func(n int) (int, int) { return n, 1 }), "answered", "1000 tools"},
-	{"MCP message", 15 * mb, 24 * mb, serverWith(func(n int) (int, int) { return 1, n }), "answered", "the MCP server db"},
+	{"MCP message", 15 * mib, 24 * mib, serverWith(func(n int) (int, int) { return 1, n }), "answered", "the MCP server db"},
 }
 
 func TestEachLimitTakesWhatIsUnderItAndRefusesWhatIsFarOver(t *testing.T) {
@@ -164,7 +164,7 @@ func numbered(format string, n int) []string {
 
 // pour writes n bytes of text over and over, or until the reader has left.
 func pour(w io.Writer, text string, n int) {
-	block := strings.Repeat(text, 64*kb/len(text)+1)
+	block := strings.Repeat(text, 64*kib/len(text)+1)
 	for ; n > 0; n -= len(block) {
 		if _, err := io.WriteString(w, block[:min(n, len(block))]); err != nil {
 			return
@@ -175,7 +175,7 @@ func pour(w io.Writer, text string, n int) {
 // fileOfSize makes a file of n bytes. Past 16 MB it is sparse.
 func fileOfSize(path, head, line string) sizedInput {
 	return func(l *lab, n int) string {
-		l.write(path, head+xs(min(n, 16*mb)-len(head)))
+		l.write(path, head+xs(min(n, 16*mib)-len(head)))
 		must(l, os.Truncate(l.path(path), int64(n)))
 		return line
 	}
