@@ -51,7 +51,10 @@ func (s *service) browser() *browser {
 	must(s, chromedp.Do(ctx, chromedp.EmulateViewport(1360, 860)))
 	messages := chromedp.Console(ctx)
 	listening.Go(func() {
-		for m := range messages {
+		for m, err := range messages {
+			if err != nil {
+				return // the browser has closed
+			}
 			if (m.IsException() || m.Type == chromedp.ConsoleError) && (m.Source != "network" || !t.expected.Load()) {
 				s.Errorf("in the browser's console: %s (%s:%d)", m, m.URL, m.Line+1)
 			}
