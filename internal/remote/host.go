@@ -160,7 +160,7 @@ func (h *Host) open(ctx context.Context, req request, pack io.Reader) (reply, er
 	}
 	h.scratch, h.rules = filepath.Join(h.replica.Dir(), "scratch"), &policy.Rules{Allow: t.Allow, Deny: t.Deny}
 
-	own, fence := []string{dirs.State, filepath.Join(dirs.Config, "cadre")}, append(t.Fence, h.replica.GitDir())
+	own, fence := []string{dirs.State, filepath.Join(dirs.Config, "cadre")}, slices.Concat(t.Fence, []string{h.replica.GitDir()})
 	h.sandbox = workspace.NewSandbox(env, workspace.SandboxOptions{Read: t.Read, Scratch: h.scratch, Hide: slices.Concat(own, t.Hide)})
 	h.gate = policy.NewGate(h.ws, h.scratch).With(policy.Options{
 		Rules: h.rules, Project: filepath.Join(root, t.Project), Protect: slices.Concat(own, t.Protect), Fence: append(slices.Clone(fence), parent, t.Worktrees),

@@ -135,15 +135,14 @@ func (l *link) call(ctx context.Context, x exchange) (r reply, err error) {
 	var body io.Reader = bytes.NewReader(head)
 	if x.send != nil {
 		pack, w := io.Pipe()
-		sent := make(chan error, 1)
-		go func() { sent <- x.send(w); w.Close() }() // a pack that is cut short is refused
+		var sending sync.WaitGroup
+		failed := make(chan error, 1)
+		sending.Go(func() { failed <- x.send(w); w.Close() }) // a pack that is cut short is refused
+		defer sending.Wait()
+		defer pack.Close()
 		defer func() {
-			select {
-			case failed := <-sent:
-				err = cmp.Or(failed, err)
-			default:
-				pack.Close()
-				<-sent
+			if len(failed) > 0 {
+				err = cmp.Or(<-failed, err)
 			}
 		}()
 		body = io.MultiReader(body, pack)
@@ -157,7 +156,8 @@ func (l *link) call(ctx context.Context, x exchange) (r reply, err error) {
 		return r, l.fail(ctx, explain(err))
 	}
 	defer response.Body.Close()
-	pack, err := receive(response.Body, &r)
+	in := &watched{Reader: response.Body}
+	pack, err := receive(in, &r)
 	switch {
 	case err != nil:
 		return reply{}, l.fail(ctx, explain(err))
@@ -166,13 +166,26 @@ func (l *link) call(ctx context.Context, x exchange) (r reply, err error) {
 	case r.Err != "":
 		return r, errors.New(r.Err)
 	case x.take != nil:
-		if err = x.take(r, pack); err != nil && l.conn.Err() != nil {
-			err = l.fail(ctx, explain(l.conn.Err()))
+		if err = x.take(r, pack); in.broken != nil {
+			err = l.fail(ctx, explain(in.broken))
 		}
 	default:
 		_, _ = io.CopyN(io.Discard, pack, 1) // to close a stream before its end takes another message
 	}
 	return r, err
+}
+
+// A watched reader remembers why it broke off, which git, reading from it, cannot say.
+type watched struct {
+	io.Reader
+	broken error
+}
+
+func (w *watched) Read(p []byte) (n int, err error) {
+	if n, err = w.Reader.Read(p); err != nil && err != io.EOF {
+		w.broken = err
+	}
+	return n, err
 }
 
 // explain puts a broken connection in the user's terms.
@@ -182,7 +195,7 @@ func explain(err error) error {
 		return fmt.Errorf("it gave no sign of life for %v", pingAfter+pingTime)
 	case strings.Contains(text, "frame"), strings.Contains(text, "connection error"):
 		return fmt.Errorf("it sent something that is no part of the protocol, so see that nothing else prints to its stdout: %w", err)
-	case strings.Contains(text, "EOF"), strings.Contains(text, "closed"), strings.Contains(text, "broken pipe"):
+	case strings.Contains(text, "EOF"), strings.Contains(text, "stream error"), strings.Contains(text, "closed"), strings.Contains(text, "broken pipe"):
 		return errors.New("it has ended")
 	}
 	return err

@@ -116,6 +116,18 @@ func TestAnEndlessReplyIsRefused(t *testing.T) {
 	wantLost(t, err, "over 64 MB")
 }
 
+func TestAPackThatBreaksOffLosesTheRunner(t *testing.T) {
+	box := must(reach(t, answering(func(_ context.Context, _ string, _ io.Reader, out io.Writer) error {
+		must(io.WriteString(out, `{"Tree": "1"}PACK`+strings.Repeat("x", 1<<20)))
+		return errors.New("its worker has died")
+	})))
+	_, err := box.w.link.call(t.Context(), exchange{op: opSave, take: func(_ reply, pack io.Reader) error {
+		_, _ = io.Copy(io.Discard, pack)
+		return errors.New("early EOF")
+	}})
+	wantLost(t, err, "it has ended")
+}
+
 // FuzzRunner has a runner send data: as all that it prints, after its greeting, and as each reply.
 func FuzzRunner(f *testing.F) {
 	for _, seed := range []string{

@@ -44,6 +44,7 @@ func serve(parent context.Context, conn net.Conn, handle Handler) error {
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if err := handle(r.Context(), strings.TrimPrefix(r.URL.Path, "/"), r.Body, w); err != nil && r.Context().Err() == nil {
 				end(err)
+				panic(http.ErrAbortHandler) // so that half a reply does not pass for a whole one
 			}
 		}),
 	}

@@ -32,11 +32,12 @@ func (seatbelt) launcher() *launcher  { return new(launcher) }
 func (seatbelt) close()               {}
 
 func (seatbelt) confine(p program, v *view) (program, error) {
-	sockets := fmt.Sprintf("(allow system-socket (socket-domain AF_UNIX))\n(allow network-bind network-inbound network-outbound (subpath %s))\n", quoteScheme(v.temp))
+	rules := []string{seatbeltBase, fileRules(v), seatbeltDevices, "(allow system-socket (socket-domain AF_UNIX))\n",
+		fmt.Sprintf("(allow network-bind network-inbound network-outbound (subpath %s))\n", quoteScheme(v.temp))}
 	for _, dir := range v.sockets {
-		sockets += fmt.Sprintf("(allow network-outbound (subpath %s))\n", quoteScheme(dir))
+		rules = append(rules, fmt.Sprintf("(allow network-outbound (subpath %s))\n", quoteScheme(dir)))
 	}
-	return underProfile(p.withOwnCaches(v), seatbeltBase+fileRules(v)+seatbeltDevices+sockets), nil
+	return underProfile(p.withOwnCaches(v), strings.Join(rules, "")), nil
 }
 
 func seatbeltFence(p program, v *view) program {

@@ -27,14 +27,14 @@ type Shipment struct {
 
 // pack writes the objects that s needs.
 func (c *Checkout) pack(ctx context.Context, s Shipment, w io.Writer) error {
-	wanted := s.To + "\n"
+	wanted := []string{s.To}
 	if s.From != "" {
-		wanted += "^" + s.From + "\n"
+		wanted = append(wanted, "^"+s.From)
 	}
 	for _, commit := range s.Commits {
-		wanted += "--shallow " + commit + "\n" + commit + "\n"
+		wanted = append(wanted, "--shallow "+commit, commit)
 	}
-	return c.repo.given(wanted).writing(w).run(ctx, "pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset", "--no-sparse")
+	return c.repo.given(strings.Join(wanted, "\n")+"\n").writing(w).run(ctx, "pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset", "--no-sparse")
 }
 
 // vet refuses a change between two trees that is too large to check out, or
