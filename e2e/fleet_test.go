@@ -64,7 +64,8 @@ func (f *fleet) launch(machine string, words ...string) *process {
 
 func (f *fleet) startServer() {
 	host, port, _ := net.SplitHostPort(f.address)
-	f.server = f.launch("server", "temporal", "server", "start-dev", "--headless", "--ip", host, "--port", port, "--db-filename", f.dir+"/temporal.db")
+	f.server = f.launch("server", "temporal", "server", "start-dev", "--headless", "--ip", host, "--port", port, "--db-filename", f.dir+"/temporal.db",
+		"--dynamic-config-value", "history.transferProcessorMaxPollRPS=1000") // at the default of 20, each workflow waits 150 ms
 	f.server.stdout.await("Server:")
 }
 
