@@ -16,7 +16,7 @@ builds:
     main: ./cmd/cadre
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
-    flags: [-trimpath]
+    flags: [-trimpath, -buildvcs=true]
     ldflags: [-s, -w]
     mod_timestamp: "{{ .CommitTimestamp }}"
   - <<: *build
