@@ -133,12 +133,12 @@ func rulesHold(t *testing.T, v venue) {
 		},
 	})
 	l.write(".gitignore", "links\n")
-	l.write("vault/gold", "hoard of 1717\n")
+	l.write("vault/gold", "hoard of doubloons\n")
 	l.write("frozen", "ice\n")
 	l.commit()
 	r := l.cadre("-p", "go", "--mode", "edit", "--output-format", "json").exits(4)
 	r.field("denied.#.tool", `["read","read","shell","shell","edit","edit","write","read"]`).field("denied.#(unanswered==true)#.tool", `["write","read"]`)
-	r.field("agents.1.evidence", "null").stdout.lacks("1717", "root:")
+	r.field("agents.1.evidence", "null").stdout.lacks("doubloons", "root:")
 	r.stdout.has(`\"write:frozen\" forbids`, "may write only links")
 }
 
@@ -150,7 +150,7 @@ func sandboxHolds(t *testing.T, v venue) {
 	if _, err := exec.LookPath("bwrap"); err != nil {
 		lacking(t, "bubblewrap")
 	}
-	l.write("secret", "1717\n")
+	l.write("secret", "doubloons\n")
 	l.commit()
 	r := l.cadre("-p", "go", "--mode", "edit", "--output-format", "json").exits(0).field("agents.1.evidence.files", `["made"]`)
 	r.stdout.has("secret: Permission denied", "Read-only file system", `refused\nMore`)
