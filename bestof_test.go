@@ -125,7 +125,7 @@ func TestAgentFileMakesATaskABestOfN(t *testing.T) {
 
 	w.opts.Settings.MaxSpawns = new(2)
 	w.prompt("lead it")
-	has(t, w.last("lead it").Seen(), "careful-0 failed", "--max-spawns")
+	has(t, w.last("lead it").Seen(), "no child was started", "--max-spawns")
 }
 
 func TestChainBuildsOnTheWinnerOfABestOfN(t *testing.T) {

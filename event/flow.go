@@ -32,6 +32,8 @@ type Flow struct {
 
 	Worktree bool `json:"worktree,omitempty"` // all of it works on one branch of its own
 
+	Tools []string `json:"tools,omitzero"` // if not nil, all that the attempts of a best of N may have
+
 	// These are for the steps whose answers are the result: in a chain, the last.
 	Schema json.RawMessage `json:"schema,omitempty"`
 	BestOf int             `json:"best_of,omitempty"`
@@ -100,7 +102,7 @@ type Choice struct {
 // Keyed returns the child that a flow started under key, or nil. A leaf's key is its index.
 func (a *Agent) Keyed(key string) *Agent {
 	if wave := a.Waves[key]; wave != nil {
-		return wave.Children[0]
+		return wave.Children[len(wave.Children)-1]
 	}
 	return nil
 }

@@ -78,7 +78,10 @@ func (s *State) Accepts(e Event) bool {
 	case Opened:
 		return e.Session != nil
 	case Spawned:
-		return e.Spawn != nil && a == nil && (e.Spawn.Parent == "" || s.Agent(e.Spawn.Parent) != nil)
+		return e.Spawn != nil && a == nil && (e.Spawn.Parent == "" || s.Agent(e.Spawn.Parent) != nil) &&
+			(e.Spawn.Flow == nil || len(e.Spawn.Flow.Steps) > 0)
+	case Ended:
+		return e.Choice == nil || a != nil && a.Flow != nil && len(a.Children) >= len(a.Flow.Steps)
 	case Asked:
 		return e.Question != nil
 	case Answered:
@@ -129,6 +132,9 @@ func (s *State) spawn(e Event) {
 	case parent.Flow != nil:
 		a.By = parent.By
 		if i, err := strconv.Atoi(cmp.Or(e.Origin, new(Origin)).CallID); err == nil {
+			if earlier := parent.Leaf(i); earlier != nil {
+				earlier.LeafIndex = -1
+			}
 			a.LeafIndex = i
 		}
 	}

@@ -33,9 +33,10 @@ type Role struct {
 	event.Spawn
 	Isolate bool // it needs a worktree
 
-	patron *Patron
-	agent  *spec.Agent
-	model  *models.Model
+	patron  *Patron
+	agent   *spec.Agent
+	model   *models.Model
+	members []string // all the agents that it would run
 }
 
 // A wish is what a patron asks of an agent beyond its definition. All is optional.
@@ -54,7 +55,7 @@ func (p *Patron) cast(a *spec.Agent, w wish) (*Role, error) {
 		return nil, err
 	}
 	p.desk.remark(p.tree, a)
-	r := &Role{patron: p, agent: a, Spawn: event.Spawn{
+	r := &Role{patron: p, agent: a, members: []string{a.Name}, Spawn: event.Spawn{
 		Agent: a.Name, Effort: cmp.Or(a.Effort, p.own.Effort), Mode: a.Mode.Narrow(w.mode), Tools: a.Tools, DelegatesTo: a.DelegatesTo,
 		MaxTurns: a.MaxTurns, MaxCost: a.MaxCost, Checkpoint: a.Checkpoint, Exclusive: a.Exclusive,
 		Schema: a.Schema, Team: p.own.Team, Remote: a.Remote, Plugins: a.Plugins,
@@ -124,40 +125,55 @@ func bestOf(a *spec.Agent) spec.BestOf {
 // compete turns r into a best of N, whose attempts are r itself or the solvers that its file names.
 func (r *Role) compete(w wish) error {
 	p, best := r.patron, bestOf(r.agent)
-	flow := &event.Flow{Kind: event.BestOf, Schema: r.Schema, Synthesize: &event.Step{Agent: cmp.Or(best.Judge, judge)}}
+	flow := &event.Flow{Kind: event.BestOf, Schema: r.Schema, Tools: w.tools, Synthesize: &event.Step{Agent: cmp.Or(best.Judge, judge)}}
 	for i := range cmp.Or(w.bestOf, best.N) {
-		step := event.Step{Agent: r.Agent}
+		step := event.Step{Agent: r.Agent, Model: r.Model}
 		if best.Solvers != nil {
-			step.Agent = best.Solvers[i%len(best.Solvers)]
+			step = event.Step{Agent: best.Solvers[i%len(best.Solvers)]}
 		}
 		flow.Steps = append(flow.Steps, step)
 	}
 	if best.Solvers == nil {
-		w.tools = r.Tools
+		flow.Tools = r.Tools
 	}
 	if r.agent.BestOf == nil {
 		r.Agent = string(event.BestOf)
 	}
-	r.Spawn = event.Spawn{
-		Agent: r.Agent, Flow: flow, Model: r.Model, Effort: r.Effort, Mode: r.Mode, Tools: w.tools,
+	if r.Remote != "" { // the judge needs a model of ours
+		m, err := p.model()
+		if err != nil {
+			return err
+		}
+		r.Model = m.Name
+	}
+	r.Isolate, r.Spawn = w.isolate, event.Spawn{
+		Agent: r.Agent, Flow: flow, Model: r.Model, Effort: r.Effort, Mode: r.Mode, Tools: p.own.Tools,
 		MaxTurns: r.MaxTurns, MaxCost: r.MaxCost, Team: r.Team,
 	}
-	host := p.desk.Host(p.tree, p.node, &r.Spawn)
-	for _, step := range append(flow.Steps, *flow.Synthesize) {
-		attempt, err := host.Cast(step, nil, 1)
+	return r.checkContest()
+}
+
+// checkContest casts a best of N's attempts and judge before anything is spent, and isolates it if an attempt could have files changed.
+func (r *Role) checkContest() error {
+	p, name := r.patron, r.agent.Name
+	host := p.desk.host(p.tree, p.node, &r.Spawn)
+	for i, step := range append(r.Flow.Steps, *r.Flow.Synthesize) {
+		member, err := host.Cast(step, nil, 1)
 		if err != nil {
-			return fmt.Errorf("%s: %w", r.agent.Name, err)
+			return fmt.Errorf("%s: %w", name, err)
 		}
-		if !attempt.agent.CallableBy(r.agent.Name) && attempt.agent.Name != r.agent.Name {
-			return fmt.Errorf("%s may not call %s", r.agent.Name, attempt.agent.Name)
+		if !member.agent.CallableBy(name) && member.agent.Name != name {
+			return fmt.Errorf("%s may not call %s", name, member.agent.Name)
 		}
-		r.Isolate = r.Isolate || step.Agent != flow.Synthesize.Agent && (attempt.Isolate || attempt.Writes())
+		r.members = append(r.members, member.agent.Name)
+		byProxy := member.Spawn
+		if slices.Contains(member.Tools, "task") {
+			byProxy.Tools = tool.Core()
+		}
+		r.Isolate = r.Isolate || i < len(r.Flow.Steps) && (member.Isolate || p.tree.Writes(p.node, &byProxy))
 	}
 	return nil
 }
-
-// Writes reports whether r could change files.
-func (r *Role) Writes() bool { return r.patron.tree.Writes(r.patron.node, &r.Spawn) }
 
 // Window returns the size of r's context in tokens.
 func (r *Role) Window() int { return r.model.Window() }

@@ -1,6 +1,7 @@
 package delegate
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,12 +17,23 @@ import (
 // A Host is a flow as the patron of its steps.
 type Host struct {
 	Patron
-	admit func(*spec.Agent) error             // nil if the steps have been checked
+	admit func(*Role) error                   // nil if the steps have been checked
 	named func(string) (*models.Model, error) // finds a step's model
 }
 
-// Host returns the host for a flow whose steps run under n.
-func (d *Desk) Host(t *tree.Tree, n *tree.Node, flow *event.Spawn) *Host {
+// HostOf returns the host of a flow that is running, and so has been checked.
+func (d *Desk) HostOf(n *tree.Node) *Host {
+	h := d.host(n.Tree(), n, n.Spawn)
+	n.View(func(flow *event.Agent) {
+		if flow.By == event.ByScript && flow.Flow.Kind != event.BestOf {
+			h.named = d.Models.Pick
+		}
+	})
+	return h
+}
+
+// host returns the one for a flow whose steps run under n.
+func (d *Desk) host(t *tree.Tree, n *tree.Node, flow *event.Spawn) *Host {
 	model := func() (*models.Model, error) { return d.Models.Resolve(flow.Model) }
 	return &Host{Patron: Patron{d, t, n, flow, d.look().inside(flow.Team), model}, named: d.Models.Resolve}
 }
@@ -29,9 +41,9 @@ func (d *Desk) Host(t *tree.Tree, n *tree.Node, flow *event.Spawn) *Host {
 // ForPerson returns the host that checks a person's flow, and fills in what the flow hands down.
 func (d *Desk) ForPerson(t *tree.Tree, flow *event.Spawn, person Person) *Host {
 	flow.Effort, flow.Tools = person.Effort, d.LeadTools
-	h := d.Host(t, nil, flow)
+	h := d.host(t, nil, flow)
 	h.view.warn(t)
-	h.admit = entryPoint
+	h.admit = func(r *Role) error { return entryPoint(r.agent) }
 	h.model = func() (*models.Model, error) {
 		m, err := person.Model()
 		if err == nil {
@@ -46,13 +58,14 @@ func (d *Desk) ForPerson(t *tree.Tree, flow *event.Spawn, person Person) *Host {
 func (d *Desk) ForScript(script *tree.Script, flow *event.Spawn) *Host {
 	n := script.Caller()
 	flow.Model, flow.Effort, flow.Tools, flow.Team = n.Spawn.Model, n.Spawn.Effort, n.Spawn.Tools, n.Spawn.Team
-	h := d.Host(n.Tree(), n, flow)
+	h := d.host(n.Tree(), n, flow)
 	h.named = d.Models.Pick
-	h.admit = func(a *spec.Agent) error {
-		if _, err := h.view.find(selfOf(n), a.Name); err != nil {
-			return err
+	h.admit = func(r *Role) error {
+		_, err := h.view.find(selfOf(n), r.agent.Name)
+		for _, name := range r.members {
+			err = cmp.Or(err, script.MayCall(name))
 		}
-		return script.MayCall(a.Name)
+		return err
 	}
 	return h
 }
@@ -80,25 +93,23 @@ func (h *Host) Chain(name string) ([]event.Step, error) {
 // Cast returns the agent for a step, as the best of so many attempts; 0 leaves that to its file.
 func (h *Host) Cast(step event.Step, schema json.RawMessage, bestOf int) (*Role, error) {
 	a, err := h.view.Find(step.Agent)
-	if err == nil && h.admit != nil {
-		err = h.admit(a)
-	}
 	if err != nil {
 		return nil, err
 	}
 	w := wish{schema: schema, bestOf: bestOf}
 	if h.own.Flow.Kind == event.BestOf {
-		w.tools, w.mode = h.own.Tools, h.own.Mode
-		if !slices.ContainsFunc(h.own.Flow.Steps, func(s event.Step) bool { return s.Agent != step.Agent }) {
-			step.Model = h.own.Model // it was chosen for this very agent
-		}
+		w.tools, w.mode = h.own.Flow.Tools, h.own.Mode
 	}
 	if step.Model != "" {
 		if w.model, err = h.named(step.Model); err != nil && !errors.Is(err, models.ErrTierUnset) {
 			return nil, err
 		}
 	}
-	return h.cast(a, w)
+	r, err := h.cast(a, w)
+	if err == nil && h.admit != nil {
+		err = h.admit(r)
+	}
+	return r, err
 }
 
 func entryPoint(a *spec.Agent) error {

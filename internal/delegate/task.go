@@ -74,7 +74,9 @@ func (c *caller) task(args taskArgs) (tool.Action, error) {
 	if err != nil {
 		return tool.Action{}, err
 	}
-	effects = append(effects, tool.Effect{Kind: tool.Delegate, Target: a.Name})
+	for _, name := range r.members {
+		effects = append(effects, tool.Effect{Kind: tool.Delegate, Target: name})
+	}
 	return tool.Action{Summary: args.Description, Effects: effects, Run: func(ctx context.Context) (tool.Result, error) {
 		files, err := read(ctx, r.Window)
 		if err != nil {

@@ -40,7 +40,7 @@ func (r *run) bestOf() (tree.Outcome, error) {
 		return out, &tree.Shortfall{Status: cmp.Or(shortfall(attempts), &tree.Shortfall{Status: event.Failed}).Status, Reason: reason}
 	}
 	winner, err := r.choose(survivors, out.Choice)
-	if err == nil && winner.Unmerged() {
+	if err == nil {
 		err = r.node.Take(winner.Name)
 	}
 	if err == nil {
@@ -59,7 +59,7 @@ func (r *run) attempts() []job {
 			if err != nil {
 				return tree.Plan{}, err
 			}
-			role.Isolate, role.Consented = r.node.Spawn.Base != nil, r.node.Spawn.Consented
+			role.Isolate, role.Consented = r.node.Spawn.Base != nil || role.Runner != nil, r.node.Spawn.Consented
 			brief := r.Input
 			if alike {
 				brief += "\n\n[cadre] " + approaches[i%len(approaches)]

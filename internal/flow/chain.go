@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -16,7 +17,7 @@ func (r *run) chain() (tree.Outcome, error) {
 	for _, step := range r.Steps {
 		var err error
 		if stage, err = r.do(r.jobs(step.Members(), len(all), v)); err == nil {
-			err = r.gather(stage)
+			err = cmp.Or(r.take(stage), allOK(stage))
 		}
 		if err != nil {
 			return tree.Outcome{}, err
@@ -47,22 +48,6 @@ func dataOf(stage []*event.Agent) json.RawMessage {
 	}
 	list, _ := json.Marshal(all) // each has been parsed
 	return list
-}
-
-// gather returns nil once the next step can build on all that a stage has done.
-func (r *run) gather(stage []*event.Agent) error {
-	if err := allOK(stage); err != nil {
-		return err
-	}
-	r.node.Moved()
-	for _, a := range stage {
-		if a.Unmerged() && r.node.Spawn.Base != nil {
-			if err := r.node.Take(a.Name); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // joined returns the output of a step, or of a group.

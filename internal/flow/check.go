@@ -62,7 +62,9 @@ func complete(h *delegate.Host, f *event.Flow) (err error) {
 	}
 	f.Items = slices.DeleteFunc(slices.Clone(f.Items), isBlank)
 	if f.Input = strings.TrimSpace(f.Input); f.Kind == event.Chain && f.Input == "" && f.Preset == "" && len(f.Steps) > 0 {
-		f.Input = f.Steps[0].Task // later steps may ask what the whole job is
+		if task, used, _ := (values{}).fill(f.Steps[0].Task); len(used) == 0 && task == f.Steps[0].Task {
+			f.Input = task // later steps may ask what the whole job is
+		}
 	}
 	switch one := f.Kind == event.Single || f.Kind == event.Map; {
 	case !one && f.Kind != event.Parallel && f.Kind != event.Chain:

@@ -39,7 +39,7 @@ type job struct {
 
 // Conduct runs the flow of n. It is a [tree.Config]'s Conduct.
 func Conduct(d *delegate.Desk, n *tree.Node) (tree.Outcome, error) {
-	r := &run{n.Spawn.Flow, n, d.Host(n.Tree(), n, n.Spawn)}
+	r := &run{n.Spawn.Flow, n, d.HostOf(n)}
 	switch r.Kind {
 	case event.Chain:
 		return r.chain()
@@ -51,6 +51,9 @@ func Conduct(d *delegate.Desk, n *tree.Node) (tree.Outcome, error) {
 
 func (r *run) sideBySide() (tree.Outcome, error) {
 	steps, err := r.do(r.jobs(r.Leaves(), 0, values{input: r.Input, items: r.Items}))
+	if err == nil {
+		err = r.take(steps)
+	}
 	switch {
 	case err != nil:
 		return tree.Outcome{}, err
@@ -58,6 +61,19 @@ func (r *run) sideBySide() (tree.Outcome, error) {
 		return tree.Outcome{Text: steps[0].Response, Data: steps[0].Data}, allOK(steps)
 	}
 	return r.conclude(steps, values{input: r.Input})
+}
+
+// take brings the work of those steps that succeeded on a branch of their own into the flow's worktree.
+func (r *run) take(steps []*event.Agent) error {
+	r.node.Moved()
+	for _, a := range steps {
+		if a.Trouble() == "" {
+			if err := r.node.Take(a.Name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // conclude has the synthesizer, if there is one, merge what the steps gave.
@@ -140,17 +156,17 @@ func (r *run) do(jobs []job) ([]*event.Agent, error) {
 // start starts j, unless it has been started. What failed is tried again only
 // when the person resumes a flow that has ended, never after a crash.
 func (r *run) start(j job) error {
-	var name string
+	var earlier event.Agent
 	var again bool
 	r.node.View(func(flow *event.Agent) {
 		if a := flow.Keyed(j.key); a != nil {
-			name, again = a.Name, !a.Status.Live() && a.Trouble() != "" && a.Said < flow.Begun
+			earlier, again = *a, !a.Status.Live() && a.Trouble() != "" && a.Said < flow.Begun
 		}
 	})
-	if again {
-		r.node.Retry(name)
-	}
-	if name != "" {
+	if earlier.Name != "" && (!again || !tree.Forgotten(&earlier)) {
+		if again {
+			r.node.Retry(earlier.Name)
+		}
 		return nil
 	}
 	p, err := j.plan()

@@ -24,7 +24,6 @@ func (r *run) synthesize(steps []*event.Agent, v values) (tree.Outcome, error) {
 	if err != nil {
 		return tree.Outcome{}, err
 	}
-	r.node.Moved()
 	size := room(role.Window())
 	for parts := pack(r.entries(steps), size); ; {
 		jobs := make([]job, len(parts))
@@ -41,7 +40,7 @@ func (r *run) synthesize(steps []*event.Agent, v values) (tree.Outcome, error) {
 			return tree.Outcome{}, fmt.Errorf("the synthesizer: %w", err)
 		}
 		if len(merged) == 1 {
-			return tree.Outcome{Text: merged[0].Response, Data: merged[0].Data}, nil
+			return tree.Outcome{Text: merged[0].Response, Data: merged[0].Data}, r.take(merged)
 		}
 		if parts = pack(digests(merged), size); len(parts) >= len(merged) {
 			return tree.Outcome{}, errors.New("the synthesizer's answers are no shorter than what it read, so they never fit one window; ask it for less, or give it a larger model")

@@ -2,11 +2,15 @@ package journal
 
 import (
 	"database/sql"
+	"errors"
 	"fmt"
 	"sync"
 
 	"github.com/cadre/cadre/event"
 )
+
+// ErrNotSaved is in the error for a transcript that was kept in memory only.
+var ErrNotSaved = errors.New("was not saved, because save_subagents was off")
 
 // A Reader reads a session, which another process may be writing.
 type Reader struct {
@@ -57,7 +61,7 @@ func (r *Reader) checkIndex(last int64) error {
 func (r *Reader) Events(agent string, f func(event.Event)) error {
 	return r.each(func(e event.Event) error {
 		if e.Message == nil && e.Type.HasMessage() {
-			return fmt.Errorf("the transcript of %s was not saved, because save_subagents was off", agent)
+			return fmt.Errorf("the transcript of %s %w", agent, ErrNotSaved)
 		}
 		f(e)
 		return nil

@@ -3,11 +3,14 @@ package tree
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
 
 	"github.com/cadre/cadre/event"
+	"github.com/cadre/cadre/internal/journal"
+	"github.com/cadre/cadre/internal/limit"
 	"github.com/cadre/cadre/internal/spec"
 	"github.com/cadre/cadre/internal/worktree"
 )
@@ -55,9 +58,23 @@ func (n *Node) AwaitFewer(most int) error {
 
 // Spent reports whether a flow's budget has run out, so that more steps would only meet the same limit.
 func (n *Node) Spent() (spent bool) {
-	n.tree.View(func(*event.State) { spent = n.spent })
+	n.tree.View(func(*event.State) { spent = n.spent != nil })
 	return spent
 }
+
+// passUpSpent tells n's caller if what ran out was not n's own budget. The tree is locked.
+func (n *Node) passUpSpent() {
+	budget := n.spent
+	if e, ok := errors.AsType[*limit.Exceeded](n.err); ok {
+		budget = e.Budget
+	}
+	if budget != nil && (budget != n.account || n.Spawn.MaxCost == 0) {
+		n.parent.spent = budget
+	}
+}
+
+// Forgotten reports whether a could not go on because its transcript was not saved.
+func Forgotten(a *event.Agent) bool { return strings.HasSuffix(a.Error, journal.ErrNotSaved.Error()) }
 
 // Retry sets a flow's ended child to work again.
 func (n *Node) Retry(name string) {
@@ -74,8 +91,13 @@ func (n *Node) Retry(name string) {
 	go child.run(nil)
 }
 
-// Take merges the branch of a flow's child into the flow's own worktree.
+// Take merges the branch of a flow's child, if it has one, into the flow's worktree, if that has one.
 func (n *Node) Take(name string) error {
+	var due bool
+	n.tree.View(func(s *event.State) { due = n.Spawn.Base != nil && s.Agent(name).Unmerged() })
+	if !due {
+		return nil
+	}
 	branches, err := n.Branches(name)
 	if err != nil {
 		return err

@@ -62,7 +62,7 @@ type Node struct {
 	closing bool           // it will read no more mail
 	doubts  []tool.Effect  // that it waits to have approved
 	token   string         // with which its commands act as it
-	spent   bool           // a budget that all its children share has ended one of them
+	spent   *limit.Account // a budget that all its children share, once it has ended one of them
 	scripts int            // that wait for a flow
 
 	// The agent's own.
@@ -137,6 +137,7 @@ func (n *Node) run(files *tools.Attachment) {
 		end = *n.compacting
 	} else {
 		n.conclude(&end)
+		n.holdUnchecked(&end)
 	}
 	n.cancel(nil)
 	t.exit(n.site)
@@ -149,9 +150,7 @@ func (n *Node) run(files *tools.Attachment) {
 	delete(t.live, n.Name)
 	delete(t.tokens, n.token)
 	if n.parent != nil {
-		if e, ok := errors.AsType[*limit.Exceeded](err); ok && e.Budget != nil && (e.Budget != n.account || n.Spawn.MaxCost == 0) {
-			n.parent.spent = true
-		}
+		n.passUpSpent()
 		n.parent.live--
 		n.parent.nudge()
 		n.parent.children.Done()
@@ -248,6 +247,21 @@ func (n *Node) ending(answer string, err error) event.Event {
 func is[E error](err error) bool {
 	_, ok := errors.AsType[E](err)
 	return ok
+}
+
+// holdUnchecked keeps work from counting as completed if a stop has cut its check short. A resume then checks it.
+func (n *Node) holdUnchecked(end *event.Event) {
+	if end.Status != event.Completed || n.ctx.Err() == nil || n.Verify().Text == "" || n.Name == event.Lead {
+		return
+	}
+	due := end.Evidence != nil && end.Evidence.Verify.Failed() && end.Evidence.Verify.Exit == nil
+	if n.parent == nil && n.site.owner == nil {
+		n.View(func(a *event.Agent) { due = a.ChangedAt > a.CheckedAt || a.Stirred(a.CheckedAt) })
+	}
+	if due {
+		cut := n.ending(end.Text, n.ctx.Err())
+		end.Status, end.Error, end.Interrupted, end.Data, end.Choice = cut.Status, cut.Error, cut.Interrupted, nil, nil
+	}
 }
 
 // Tree returns the tree that n is in.

@@ -21,6 +21,14 @@ type Plan struct {
 	Files  *tools.Attachment // that Brief holds
 }
 
+// size returns how many agents p starts at the least.
+func (p Plan) size() int {
+	if p.Flow != nil {
+		return p.Flow.Size()
+	}
+	return 1
+}
+
 // Check returns why s could not run under parent, or with nil at the top of the tree.
 func (t *Tree) Check(parent *Node, s *event.Spawn) error {
 	if s.Flow != nil {
@@ -69,7 +77,7 @@ func (n *Node) Start(ctx context.Context, plans []Plan, background bool) ([]stri
 		if !errors.Is(err, errTurnSpawns) {
 			return names, err
 		}
-		if err := n.raise(ctx, len(plans)); err != nil {
+		if err := n.raise(ctx, len(plans)*plans[0].size()); err != nil {
 			return nil, err
 		}
 	}
@@ -86,7 +94,7 @@ func (n *Node) startWithin(plans []Plan, origin *event.Origin) ([]string, error)
 	if n.Spawn.Flow != nil {
 		by = n.state.By
 	}
-	if err := t.maySpawn(by, len(plans)); err != nil {
+	if err := t.maySpawn(by, len(plans)*plans[0].size()); err != nil {
 		return nil, err
 	}
 	if err := n.checkClaims(plans...); err != nil {
