@@ -8,9 +8,11 @@ package cadre
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/cadre/cadre/event"
@@ -89,6 +91,24 @@ func (o Options) locate() (dir string, dirs config.Dirs, err error) {
 	}
 	dirs, err = config.FindDirs(dir, o.getenv)
 	return dir, dirs, err
+}
+
+// checkTools refuses tools that a provider would, or that cannot be told apart or run.
+func checkTools(tools []tool.Tool) error {
+	taken := tool.Core()
+	for _, t := range tools {
+		const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+		switch {
+		case t.Name == "" || len(t.Name) > 64 || strings.Trim(t.Name, allowed) != "":
+			return fmt.Errorf("tool %q: a name is 1 to 64 letters, digits, dashes and underscores", t.Name)
+		case slices.Contains(taken, t.Name):
+			return fmt.Errorf("tool %q: another tool has that name", t.Name)
+		case t.Plan == nil || !json.Valid(t.Schema):
+			return fmt.Errorf("tool %q: it needs a Plan, and a Schema in JSON", t.Name)
+		}
+		taken = append(taken, t.Name)
+	}
+	return nil
 }
 
 func orZero[T any](p *T) (value T) {

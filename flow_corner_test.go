@@ -1,6 +1,8 @@
 package cadre_test
 
 import (
+	"cmp"
+	"context"
 	"database/sql"
 	"fmt"
 	"net/http"
@@ -258,4 +260,24 @@ func TestBestOfNOverTheSpawnLimitIsRefusedWhole(t *testing.T) {
 	r := w.prompt("lead it")
 	has(t, r.Response, "no child was started", "--max-spawns")
 	equal(t, len(w.asked("go")), 0)
+}
+
+func TestAnAgentWhoseScriptHasGoneReadsWhatHadFinished(t *testing.T) {
+	w := newRepo(t, nil)
+	w.opts.Socket = func(*cadre.Session, string) (func(), error) { return func() {}, nil }
+	w.opts.Settings.MaxConcurrent = new(1)
+	ctx, leave := context.WithCancel(t.Context())
+	runScript := func(turn *Turn) error {
+		script, err := w.session.Script(w.read("own"))
+		if err == nil {
+			_, err = script.RunFlow(ctx, parallel("scout:quick", "scout:slow"))
+		}
+		return cmp.Or(err, Say("waiting")(turn))
+	}
+	w.model("test/main", Script{
+		"go":    {shell(`printf %s "$CADRE_TOKEN" > own`), runScript, Say("done")},
+		"quick": says("PAID FOR"), "slow": {All(func(*Turn) error { leave(); return nil }, hang)},
+	})
+	w.prompt("go")
+	has(t, w.last("go").News(), "parallel-0 canceled", "the script that started it has gone", "PAID FOR")
 }

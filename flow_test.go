@@ -135,7 +135,7 @@ func TestMapIsNotHeldToTheCapOnSpawnsButToTheOtherLimits(t *testing.T) {
 	timed(t, func(t *testing.T) {
 		var running gauge
 		w := newWorld(t, Script{"do": {running.around(All(Sleep(time.Second), lastWord))}})
-		r := w.flow(cadre.Map(cadre.ParseStep("scout:do"), append(numbers(600), "", " \r")...))
+		r := w.flow(cadre.Map(cadre.ParseStep("scout:do"), numbers(600)...))
 		equal(t, r.OK, true)
 		equal(t, len(r.Results), 600)
 		equal(t, r.Results[599].Item+r.Results[599].Response, "n599n599")
@@ -217,6 +217,7 @@ func TestBadFlowsAreRefusedBeforeAnyRequest(t *testing.T) {
 		`broken.chain.md:8: unknown agent "ghost"`:            cadre.SavedChain("broken", "x"),
 		`unknown chain "none"`:                                cadre.SavedChain("none", "x"),
 		`no input was given`:                                  cadre.SavedChain("scout-plan-build", ""),
+		`item 2 is blank`:                                     cadre.Map(cadre.ParseStep("scout:x"), "a", " ", "c"),
 		`there are no steps`:                                  cadre.Parallel(),
 		`100000 items at most`:                                cadre.Map(cadre.ParseStep("scout:x"), numbers(100_001)...),
 		`schema: `:                                            schema,

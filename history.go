@@ -95,7 +95,7 @@ func (h *History) Show(id string) (state *event.State, result *Result, err error
 			return err
 		}
 		if result = resultOf(state); result.Status.Live() && !entry.Owned() {
-			result.Status = Crashed
+			result.Status, result.Error = Crashed, orNil("its process ended in mid-run, and its agents are shown as they stood; resume it")
 		}
 		return nil
 	})

@@ -80,6 +80,9 @@ func (s *Session) between(f func() error) error {
 		return ErrBusy
 	}
 	defer s.busy.Unlock()
+	if s.closed {
+		return errors.New("the session is closed; resume it to go on")
+	}
 	return f()
 }
 

@@ -27,6 +27,9 @@ type Project struct {
 func Load(opts Options) (*Project, error) { return load(opts, Settings{}) }
 
 func load(opts Options, saved Settings) (_ *Project, err error) {
+	if err := checkTools(opts.Tools); err != nil {
+		return nil, err
+	}
 	p := &Project{opts: opts}
 	if p.dir, p.dirs, err = opts.locate(); err != nil {
 		return nil, err

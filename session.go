@@ -37,7 +37,8 @@ type Session struct {
 	created bool   // the session's folder is this process's work
 
 	busy      sync.Mutex // held for a job, or a change between jobs
-	announced bool       // the settings as they are now
+	closed    bool
+	announced bool // the settings as they are now
 
 	mu     sync.Mutex
 	chosen Settings // the model and mode that the person has named
@@ -171,8 +172,14 @@ func (s *Session) agent(name string) (copied *event.Agent) {
 	return copied
 }
 
-// Close ends the session, once OnEvent has had every event. No job may be running.
+// Close ends the session, once any job has ended and OnEvent has had every event.
 func (s *Session) Close() (err error) {
+	s.busy.Lock()
+	defer s.busy.Unlock()
+	if s.closed {
+		return nil
+	}
+	s.closed = true
 	for _, closer := range s.closers {
 		closer()
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cadre/cadre"
 	"github.com/cadre/cadre/event"
+	"github.com/cadre/cadre/llm"
 	. "github.com/cadre/cadre/llm/llmtest"
 	"github.com/cadre/cadre/tool"
 )
@@ -64,4 +65,24 @@ func TestLeadThatFollowsAFlowIsSavedWhenChildrenAreNot(t *testing.T) {
 	w.resume("talk")
 	equal(t, w.resume("more").Response, "hello")
 	has(t, w.last("talk").Request.Prompt.System, "lead agent")
+}
+
+func TestMistakesOfAGoCallerAreErrors(t *testing.T) {
+	w := newWorld(t, Script{"go": {func(*Turn) error { return nil }}})
+	plan := tool.Planner(func(struct{}) (tool.Action, error) { return tool.Action{}, nil })
+	for want, own := range map[string]tool.Tool{
+		"another tool has that name": {Tool: llm.Tool{Name: "read", Schema: []byte("{}")}, Plan: plan},
+		"a name is 1 to 64":          {Tool: llm.Tool{Name: "a b", Schema: []byte("{}")}, Plan: plan},
+		"it needs a Plan":            {Tool: llm.Tool{Name: "a", Schema: []byte("{}")}},
+	} {
+		w.opts.Tools = []tool.Tool{own}
+		_, err := w.tryPrompt("go")
+		refused(t, err, want)
+	}
+
+	w.opts.Tools = nil
+	w.prompt("go")
+	must(t, w.session.Close())
+	_, err := w.session.Prompt(w.ctx, cadre.Job{Prompt: "go"})
+	refused(t, err, "closed")
 }

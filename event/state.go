@@ -244,7 +244,7 @@ func (s *State) reader(a *Agent) *Agent {
 	switch {
 	case parent == nil && a.Name != Lead:
 		return s.Agent(Lead)
-	case a.By == ByScript && parent.Flow == nil:
+	case a.By == ByScript && parent.Flow == nil && a.Status != Canceled: // else its script may have gone without the results
 		return nil
 	}
 	return parent

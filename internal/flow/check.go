@@ -60,7 +60,9 @@ func complete(h *delegate.Host, f *event.Flow) (err error) {
 	if f.Schema, err = delegate.CheckSchema(f.Schema); err != nil {
 		return err
 	}
-	f.Items = slices.DeleteFunc(slices.Clone(f.Items), isBlank)
+	if i := slices.IndexFunc(f.Items, isBlank); i >= 0 { // to skip it would pair later items with the wrong results
+		return fmt.Errorf("item %d is blank; leave it out", i+1)
+	}
 	if f.Input = strings.TrimSpace(f.Input); f.Kind == event.Chain && f.Input == "" && f.Preset == "" && len(f.Steps) > 0 {
 		if task, used, _ := (values{}).fill(f.Steps[0].Task); len(used) == 0 && task == f.Steps[0].Task {
 			f.Input = task // later steps may ask what the whole job is

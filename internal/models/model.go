@@ -156,6 +156,9 @@ func (m *Model) Stream(ctx context.Context, req *llm.Request, on func(llm.Delta)
 		r.Effort = m.Facts().effort(r.Effort)
 	}
 	reply, err := m.client().Stream(ctx, &r, on)
+	if err == nil && reply.Message == nil {
+		return reply, errors.New("it returned no message and no error")
+	}
 	if err == nil {
 		m.answered.Store(true)
 	}

@@ -31,7 +31,7 @@ type answerRequest struct {
 	ID   string `path:"id"`
 	Body struct {
 		Yes    bool   `json:"yes,omitempty"`
-		Always bool   `json:"always,omitempty" doc:"With yes, adds the approval's rules for the whole session."`
+		Always bool   `json:"always,omitempty" doc:"A yes that also adds the approval's rules for the whole session."`
 		Text   string `json:"text,omitempty" doc:"The answer in words, or the reason for a no."`
 	}
 }
@@ -69,5 +69,5 @@ func (s *Server) answer(_ context.Context, in *answerRequest) (Done, error) {
 	if a.Kind == event.ForPerson && strings.TrimSpace(body.Text) == "" {
 		return Done{}, errors.New("this is a question; put the answer in text")
 	}
-	return steer(s, a.Session, event.Command{Action: event.Reply, Agent: a.Agent, Answer: event.Answer{Question: a.seq, Yes: body.Yes, Always: body.Always, Text: body.Text}})
+	return steer(s, a.Session, event.Command{Action: event.Reply, Agent: a.Agent, Answer: event.Answer{Question: a.seq, Yes: body.Yes || body.Always, Always: body.Always, Text: body.Text}})
 }

@@ -17,14 +17,14 @@ const (
 // A Node is an agent as a tree shows it.
 type Node struct {
 	cadre.AgentResult
-	Started  time.Time     `json:"started"`
-	Stopped  time.Time     `json:"stopped,omitzero"`
-	Tokens   int           `json:"context_tokens"`
-	Asking   bool          `json:"asking" doc:"It waits for the person."`
-	Unmerged bool          `json:"unmerged" doc:"Its branch has work that has not been taken."`
-	Merge    string        `json:"merge,omitempty" doc:"What came of the last merge."`
-	Mail     []string      `json:"mail,omitempty" doc:"Messages that it has yet to read."`
-	Flow     *FlowProgress `json:"flow,omitempty"`
+	Started  time.Time `json:"started"`
+	Stopped  time.Time `json:"stopped,omitzero"`
+	Tokens   int       `json:"context_tokens"`
+	Asking   bool      `json:"asking" doc:"It waits for the person."`
+	Unmerged bool      `json:"unmerged" doc:"Its branch has work that has not been taken."`
+	Merge    string    `json:"merge,omitempty" doc:"What came of the last merge."`
+
+	Flow *FlowProgress `json:"flow,omitempty"`
 }
 
 // FlowProgress counts a flow's steps.
@@ -170,7 +170,7 @@ func (b *board) nodes(since int64) []Node {
 func nodeOf(a *event.Agent) Node {
 	n := Node{
 		AgentResult: cadre.AgentResultOf(a), Started: a.Started, Stopped: a.Stopped, Tokens: a.Tokens,
-		Asking: asksPerson(a), Unmerged: a.Unmerged(), Merge: a.Merge, Mail: a.Mail,
+		Asking: asksPerson(a), Unmerged: a.Unmerged(), Merge: a.Merge,
 	}
 	if a.Flow != nil {
 		ended, all := a.Progress()
