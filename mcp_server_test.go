@@ -79,7 +79,7 @@ func sampleServer(log string) *mcp.Server {
 		os.Exit(3)
 		return nil
 	})
-	for name, text := range map[string]string{"flood": `"`, "babble": "Listening\n", "chatter": ""} {
+	for name, text := range map[string]string{"flood": `{"`, "babble": "{Listening\n", "chatter": ""} {
 		add(name, false, func(context.Context, string) *mcp.CallToolResult {
 			more := strings.Repeat("x", 1<<20)
 			if name == "chatter" {

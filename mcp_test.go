@@ -310,3 +310,10 @@ func BenchmarkMCPCalls(b *testing.B) {
 		})
 	}
 }
+
+func TestAServersBannerIsPassedOver(t *testing.T) {
+	w := newWorld(t, Script{"go": {Say("ok")}})
+	w.settings(strings.Replace(sample(t, "db"), "command = [", `command = ["sh", "-c", 'echo "[info] Listening"; exec "$0" "$@"', `, 1))
+	w.prompt("go")
+	has(t, toolsOf(w.last("go")), "mcp__db__")
+}

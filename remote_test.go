@@ -285,3 +285,15 @@ func TestOnlyAnAgentsRemoteReachesOne(t *testing.T) {
 	refused(t, err, "nothing bounds what the remote agent")
 	equal(t, s.heard(), "")
 }
+
+func TestACrashNeverSendsARemoteJobTwiceUnasked(t *testing.T) {
+	w := newWorld(t, nil)
+	far := hire(w)
+	_, err := w.tryRun("far")
+	must(t, err)
+	w.crashBefore(w.eventOf(event.Billed, "far-0"))
+	sent := len(far.log)
+	has(t, *w.resume("").Error, "outcome unknown")
+	equal(t, len(far.log), sent)
+	equal(t, w.resume("").OK, true)
+}

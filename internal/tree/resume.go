@@ -64,8 +64,7 @@ func (t *Tree) Continue(ctx context.Context, name, prompt string, spawn *event.S
 		if prompt == "" && !interrupted {
 			prompt = goOn
 		}
-		t.emit(resumption(a, spawn, prompt)...)
-		top := t.start(ctx, nil, a)
+		top := t.restart(ctx, nil, a, resumption(a, spawn, prompt))
 		t.revive(top, interrupted)
 		return top
 	})
@@ -78,6 +77,18 @@ func resumption(a *event.Agent, spawn *event.Spawn, prompt string) []event.Event
 		events = append(events, event.Event{Type: event.Mailed, Agent: a.Name, Text: prompt})
 	}
 	return events
+}
+
+// restart records events, and starts a. A remote agent that a crash cut off may still be at
+// its job, so it fails, and it is for its caller to have the job sent again.
+func (t *Tree) restart(ctx context.Context, parent *Node, a *event.Agent, events []event.Event) *Node {
+	lost := a.Remote != "" && a.Status == event.Running
+	t.emit(events...)
+	n := t.start(ctx, parent, a)
+	if lost {
+		n.unfit = errors.New("outcome unknown: cadre ended while the remote agent may have had the job; a resume sends it again")
+	}
+	return n
 }
 
 // abandon ends what a crash left of the latest job, unless that is next's.
@@ -122,8 +133,7 @@ func (t *Tree) Compact(ctx context.Context) error {
 func (t *Tree) revive(n *Node, interrupted bool) {
 	for _, a := range n.state.Children {
 		if a.Status.Live() || interrupted && a.Interrupted && n.state.News[a.Name] != 0 {
-			t.emit(event.Event{Type: event.Resumed, Agent: a.Name})
-			child := t.start(n.ctx, n, a)
+			child := t.restart(n.ctx, n, a, resumption(a, nil, ""))
 			if a.Halt != "" {
 				child.cancel(&stopError{a.Halt})
 			} else if a.By == event.ByScript {

@@ -1,6 +1,8 @@
 package mcp
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -51,7 +53,7 @@ func launch(s Settings, host Host) (*pipe, error) {
 }
 
 func (p *pipe) Connect(ctx context.Context) (sdk.Connection, error) {
-	return (&sdk.IOTransport{Reader: io.NopCloser(p), Writer: p, MaxLineLength: maxMessage}).Connect(ctx)
+	return (&sdk.IOTransport{Reader: io.NopCloser(&messages{from: bufio.NewReader(p), other: p.keep}), Writer: p, MaxLineLength: maxMessage}).Connect(ctx)
 }
 
 func (p *pipe) Read(b []byte) (int, error) {
@@ -80,11 +82,15 @@ func (p *pipe) drain() {
 		if err != nil {
 			return
 		}
-		p.mu.Lock()
-		p.tail = append(p.tail, b[:n]...)
-		p.tail = slices.Delete(p.tail, 0, max(len(p.tail)-maxTail, 0))
-		p.mu.Unlock()
+		p.keep(b[:n])
 	}
+}
+
+func (p *pipe) keep(words []byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.tail = append(p.tail, words...)
+	p.tail = slices.Delete(p.tail, 0, max(len(p.tail)-maxTail, 0))
 }
 
 func (p *pipe) lastWords() string {
@@ -106,4 +112,34 @@ func (p *pipe) cut() {
 	p.Stdout.Close()
 	p.Stderr.Close()
 	<-p.drained
+}
+
+// messages reads the lines that may be JSON-RPC. A banner or a stray print goes
+// to other, since it would end the connection for every agent that shares it.
+type messages struct {
+	from  *bufio.Reader
+	other func([]byte)
+
+	rest          []byte
+	midLine, skip bool
+}
+
+func (m *messages) Read(b []byte) (int, error) {
+	for len(m.rest) == 0 {
+		part, err := m.from.ReadSlice('\n')
+		if len(part) == 0 {
+			return 0, err
+		}
+		if !m.midLine {
+			m.skip = !bytes.HasPrefix(bytes.TrimLeft(part, " \t["), []byte("{"))
+		}
+		if m.midLine = err != nil; m.skip {
+			m.other(part)
+		} else {
+			m.rest = part
+		}
+	}
+	n := copy(b, m.rest)
+	m.rest = m.rest[n:]
+	return n, nil
 }
