@@ -12,6 +12,8 @@ func newClient() *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	// A wave ends its requests together, and wants each connection back for the next turn.
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 0, 1<<16
+	// These hold only headers, since bodies pass them by, and a wide tree has thousands of connections.
+	transport.ReadBufferSize, transport.WriteBufferSize = 1<<10, 1<<10
 	dial := transport.DialContext
 	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
 		c, err := dial(ctx, network, address)

@@ -4,6 +4,9 @@ package queue
 
 import "sync"
 
+// burst is the most items that a queue keeps room for once they have been taken.
+const burst = 1024
+
 // A Queue feeds a goroutine of its own, which Close waits for.
 type Queue[T any] struct {
 	mu      sync.Mutex
@@ -56,6 +59,9 @@ func (q *Queue[T]) drain(take func([]T)) {
 		if len(group) > 0 {
 			take(group)
 			clear(group)
+		}
+		if cap(group) > burst {
+			group = nil
 		}
 	}
 }
