@@ -33,11 +33,11 @@ func (h *History) RunDir() string { return filepath.Join(h.state, "run") }
 
 // What a session's status may be, besides its top agent's.
 const (
-	Crashed    event.Status = "crashed"    // its process ended without closing it
+	Crashed    event.Status = "crashed"    // its process ended in mid-job
 	Unreadable event.Status = "unreadable" // see its error
 )
 
-// A SessionInfo describes a saved session. Agents and Cost are known once it has closed.
+// A SessionInfo describes a saved session. Agents and Cost are not known while it runs.
 type SessionInfo struct {
 	ID      string    `json:"id"`
 	Dir     string    `json:"dir"`
@@ -83,9 +83,25 @@ func describe(entry journal.Entry) SessionInfo {
 	case entry.Owned():
 		info.Status = event.Running
 	default:
-		info.Status = Crashed
+		info.Summary = salvage(entry)
 	}
 	return info
+}
+
+// salvage sums up a session that was never closed. It has crashed only if a job was running.
+func salvage(entry journal.Entry) event.Summary {
+	summary := event.Summary{Status: Crashed}
+	r, err := entry.Read()
+	if err != nil {
+		return summary
+	}
+	defer r.Close()
+	if state, err := r.State(); err == nil { // else opening it will say what is wrong
+		if summary = *state.Summary(); summary.Status.Live() {
+			summary.Status = Crashed
+		}
+	}
+	return summary
 }
 
 // Show returns a session's state and result, also while another process runs it.

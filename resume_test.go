@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cadre/cadre"
 	"github.com/cadre/cadre/event"
 	. "github.com/cadre/cadre/llm/llmtest"
 )
@@ -94,4 +95,21 @@ func TestWorktreeIsSetUpOnceAndByItsOwner(t *testing.T) {
 	w.prompt("go")
 	r := w.resume("")
 	equal(t, r.Agents[1].Response+r.Agents[2].Response, "xx")
+}
+
+func TestASessionThatWasIdleAtACrashIsListedAsItStood(t *testing.T) {
+	w := newWorld(t, Script{"go": {Tasks("child"), Say("done")}, "child": {Say("ok")}})
+	w.prompt("go")
+	history, err := cadre.OpenHistory(w.opts)
+	must(t, err)
+	for _, c := range []struct {
+		before event.Event
+		want   event.Status
+	}{{w.eventsOf(event.Closed)[0], event.Completed}, {w.eventOf(event.Ended, "lead"), cadre.Crashed}} {
+		w.crashBefore(c.before)
+		sessions, _, err := history.Sessions(false, 0)
+		must(t, err)
+		equal(t, sessions[0].Status, c.want)
+		equal(t, sessions[0].Agents, 2)
+	}
 }
