@@ -46,7 +46,7 @@ var (
 	}
 	shellTool = llm.Tool{
 		Name:        "shell",
-		Description: "Run a command in a fresh bash at the workspace root, no stdin. timeout is in seconds (default 120, max 1800). background is for servers: returns a pid and log path. unsandboxed asks to leave the sandbox.",
+		Description: "Run a command in a fresh bash at the workspace root, no stdin. timeout: seconds (default 120, max 1800). background: for servers. unsandboxed: ask to leave the sandbox.",
 		Schema:      json.RawMessage(`{"type":"object","properties":{"command":{"type":"string"},"timeout":{"type":"number"},"background":{"type":"boolean"},"unsandboxed":{"type":"boolean"}},"required":["command"]}`),
 	}
 )
