@@ -402,3 +402,62 @@ func TestFirstRequestDoesNotWaitForTheCheckout(t *testing.T) {
 	w.commit()
 	has(t, w.prompt("go").Response, "\nearly")
 }
+
+func TestLargeUntrackedFileIsLeftOutAndToldOfOnce(t *testing.T) {
+	w := newRepo(t, Script{
+		"go":    {edit("shared", "one", "two"), isolated("child"), Echo},
+		"child": {shell("ls; dd if=/dev/null of=made bs=1 seek=104857601"), Echo},
+	})
+	w.write("huge", "")
+	must(t, os.Truncate(filepath.Join(w.dir, "huge"), 101<<20))
+	r := w.prompt("go")
+	equal(t, strings.Count(w.notices(), "over 100 MB: huge"), 1)
+	has(t, w.asked("child")[0].Seen(), `are not in your worktree: "huge"`)
+	lacks(t, r.Agents[1].Response, "huge")
+	has(t, r.Response, "no merge will bring its changes in made")
+	has(t, w.mergeLater("general-0")[0].Detail, "no merge will bring its changes in made")
+}
+
+// mergeLater does what `cadre merge` does.
+func (w *world) mergeLater(name string) []cadre.Merge {
+	branches, err := w.repository().Branches(w.ctx, name)
+	must(w.t, err)
+	merges, err := w.repository().Merge(w.ctx, branches)
+	must(w.t, err)
+	return merges
+}
+
+func TestAttemptsAreToldFromTheResult(t *testing.T) {
+	w := newRepo(t, attempts(picks(2), writes("one"), writes("two"), writes("three")))
+	w.bestOf3("worker")
+	branches, err := w.repository().Branches(w.ctx, "")
+	must(t, err)
+	var got []string
+	for _, b := range branches {
+		got = append(got, b.Name+":"+string(b.Status))
+	}
+	equal(t, strings.Join(got, " "), "best-of-0:completed worker-0:lost worker-1:taken worker-2:lost")
+}
+
+func TestBranchesWithNoNotesAreCompletedAndOld(t *testing.T) {
+	w := newRepo(t, Script{"a": {isolated("one"), Echo}, "b": {isolated("two"), Echo}, "one": {write("1", "x"), Say("ok")}, "two": {write("2", "x"), Say("ok")}})
+	dir := w.prompt("a").Agents[1].Worktree.Dir
+	w.write(".git/cadre/"+filepath.Base(dir)+".notes", `{"prefix":"."}`)
+	s, err := w.repository().Select(w.ctx, false)
+	must(t, err)
+	equal(t, fmt.Sprint(len(s.Ready), len(s.Older)), "1 0")
+	w.prompt("b")
+	w.mergeLater("all")
+	equal(t, fmt.Sprint(w.exists("1"), w.exists("2")), "false true")
+}
+
+func TestLaterMergeIsVerifiedAsItsTeamWas(t *testing.T) {
+	for file, want := range map[string]bool{"made": true, "other": false} {
+		w := newTeam(t, Script{"lead it": {task("make", Args{"agent": "hand"}), Say("done")}, "make": {write(file, "x"), block(`{"count":1}`)}})
+		w.settings(fmt.Sprintf("verify = '%t'", !want))
+		_, err := w.job(cadre.Job{Team: "crew", Prompt: "lead it"})
+		must(t, err)
+		m := w.mergeLater("hand-0")[0]
+		equal(t, fmt.Sprint(m.OK, w.exists(file), strings.Contains(m.Detail, "test -f made")), fmt.Sprint(want, want, !want))
+	}
+}

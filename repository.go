@@ -8,7 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/delegate"
 	"github.com/cadre/cadre/internal/tools"
 	"github.com/cadre/cadre/internal/tree"
@@ -19,13 +21,27 @@ import (
 
 // What a Repository's methods return.
 type (
-	// A Branch is an isolated agent's, with how far its changes have come.
-	Branch = worktree.Listed
 	// A Cleaned is a branch that Clean has removed, or why it has not.
 	Cleaned = worktree.Cleaned
 	// An Undone is what Undo has put back.
 	Undone = worktree.Undone
 )
+
+// A Branch is an isolated agent's, with how far its changes have come.
+type Branch struct {
+	worktree.Listed
+	// Status is how its agent ended, or "running" or "crashed". For an
+	// attempt in a best of N that has a winner, it is "taken" or "lost".
+	Status  event.Status `json:"status"`
+	Session string       `json:"session,omitempty"` // the id of the one that made it
+}
+
+const crashed event.Status = "crashed"
+
+// waits reports whether b may have changes that the checkout lacks. A crash leaves them off the branch.
+func (b Branch) waits() bool {
+	return b.Progress == worktree.Unmerged || b.Progress == worktree.Empty && b.Status == crashed
+}
 
 // A Repository is the person's checkout, and agents' work on it. It keeps what
 // it needs in git, so it works after a session is deleted, or was never saved.
@@ -56,23 +72,80 @@ func (r *Repository) Clean(ctx context.Context, force bool) ([]Cleaned, error) {
 	return r.checkout.Clean(ctx, force)
 }
 
+// list returns all of the repository's branches.
+func (r *Repository) list(ctx context.Context) ([]Branch, error) {
+	trees, err := r.checkout.Trees(ctx)
+	if err != nil {
+		return nil, err
+	}
+	branches := make([]Branch, len(trees))
+	for i, t := range trees {
+		notes, err := r.checkout.Notes(t.Tree)
+		if err != nil {
+			return nil, err
+		}
+		branches[i] = Branch{t, cmp.Or(event.Status(notes.Fate), r.ending(t.Tree, notes)), notes.Session}
+	}
+	return branches, nil
+}
+
+func (r *Repository) ending(t worktree.Tree, notes worktree.Notes) event.Status {
+	switch {
+	case !notes.Open:
+		return cmp.Or(event.Status(notes.Ending), event.Completed)
+	case r.checkout.Held(t):
+		return event.Running
+	}
+	return crashed
+}
+
+// A Selection sorts the unmerged branches of a checkout's own children.
+type Selection struct {
+	Ready      []Branch `json:"-"`
+	Unfinished []Branch `json:"unfinished,omitempty"` // their agents did not complete
+	Older      []Branch `json:"older,omitempty"`      // of sessions before the latest that made any
+}
+
+// Select finds the branches that "all" stands for, and those that it leaves
+// out. With older, every session counts as the latest.
+func (r *Repository) Select(ctx context.Context, older bool) (s Selection, err error) {
+	all, err := r.list(ctx)
+	older = older || !slices.ContainsFunc(all, func(b Branch) bool { return b.Session != "" })
+	latest := r.checkout.LatestSession()
+	for _, b := range all {
+		switch {
+		case !b.waits() || b.Parent != r.checkout.Root():
+		case !older && b.Session != latest:
+			s.Older = append(s.Older, b)
+		case b.Status != event.Completed:
+			s.Unfinished = append(s.Unfinished, b)
+		default:
+			s.Ready = append(s.Ready, b)
+		}
+	}
+	return s, err
+}
+
 // Branches returns the branch that an agent's or a branch's name stands for.
-// With "", it returns all that are not merged, and with "all", those of them
-// that this checkout's own children made.
+// With "", it returns all that are not merged, and with "all", those that
+// [Repository.Select] finds ready.
 func (r *Repository) Branches(ctx context.Context, name string) ([]Branch, error) {
-	all, err := r.checkout.Trees(ctx)
+	if name == "all" {
+		s, err := r.Select(ctx, false)
+		return s.Ready, err
+	}
+	all, err := r.list(ctx)
 	if err != nil {
 		return nil, err
 	}
 	keep := func(branches []Branch, keep func(Branch) bool) []Branch {
 		return slices.DeleteFunc(slices.Clone(branches), func(b Branch) bool { return !keep(b) })
 	}
-	pending := func(b Branch) bool { return b.Progress == worktree.Unmerged }
-	if name == "" || name == "all" {
-		return keep(all, func(b Branch) bool { return pending(b) && (name == "" || b.Parent == r.checkout.Root()) }), nil
+	if name == "" {
+		return keep(all, Branch.waits), nil
 	}
 	named := keep(all, func(b Branch) bool { return b.Name == name || b.Branch == name || b.Branch == "sub-agent/"+name })
-	if unmerged := keep(named, pending); len(unmerged) > 0 {
+	if unmerged := keep(named, Branch.waits); len(unmerged) > 0 {
 		named = unmerged
 	}
 	switch {
@@ -102,13 +175,24 @@ type Merge struct {
 func (r *Repository) Merge(ctx context.Context, branches []Branch) (merges []Merge, err error) {
 	var order []origin
 	trees := make(map[origin][]worktree.Tree)
+	left := make(map[worktree.Tree]string)
 	for _, b := range branches {
-		if _, err := r.checkout.Seal(ctx, b.Tree, "Work of "+b.Name); err != nil { // a crash may have left it open
+		found, err := r.checkout.Seal(ctx, b.Tree, "Work of "+b.Name) // a crash may have left it open
+		if err != nil {
 			return nil, err
 		}
 		notes, err := r.checkout.Notes(b.Tree)
 		if err != nil {
 			return nil, err
+		}
+		left[b.Tree] = found.Left(notes, b.Tree)
+		if ending := r.ending(b.Tree, notes); len(found.Files) == 0 && ending != event.Completed {
+			why := strings.TrimSuffix(fmt.Sprintf("%s: %s", ending, notes.Cause), ": ")
+			merges = append(merges, Merge{
+				Outcome: worktree.Outcome{Tree: b.Tree, Status: worktree.Nothing, Detail: left[b.Tree]},
+				Summary: fmt.Sprintf("nothing to merge, because %s did not complete (%s)", b.Name, why),
+			})
+			continue
 		}
 		o := origin{notes.Prefix, cmp.Or(string(notes.Settings), "{}")}
 		if trees[o] = append(trees[o], b.Tree); len(trees[o]) == 1 {
@@ -117,7 +201,11 @@ func (r *Repository) Merge(ctx context.Context, branches []Branch) (merges []Mer
 	}
 	for _, o := range order {
 		more, err := r.mergeFrom(ctx, o, trees[o])
-		if merges = append(merges, more...); err != nil {
+		for _, m := range more {
+			m.Detail = strings.Trim(m.Detail+"\n"+left[m.Tree], "\n")
+			merges = append(merges, m)
+		}
+		if err != nil {
 			return merges, err
 		}
 	}

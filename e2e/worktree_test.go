@@ -14,6 +14,7 @@ func TestIsolatedChildGoesOnInItsTreeAfterACrash(t *testing.T) {
 	l.cadre("clean", "--force").stdout.has("kept")
 	p.kill()
 	l.cadre("clean").stdout.has("kept", "uncommitted changes")
+	l.cadre("merge", "all").exits(0).stderr.has("left out general-0 (crashed)")
 
 	l.serve(script{"split": lead["split"], "code": {nil, shell("cp a b"), say("ok")}})
 	l.cadre("resume", "--output-format", "json").exits(0).field("agents.1.evidence.[branch,files,verify.exit_code]", `["sub-agent/general-0",["a","b"],0]`)
@@ -34,4 +35,25 @@ func TestDiffAndUndo(t *testing.T) {
 	l.cadre("diff").stdout.has("+theirs", "-# Sample")
 	l.cadre("undo").exits(0).stdout.has("put back 2 files")
 	l.sh("cat mine README.md").stdout.is("mine\n# Sample\n")
+}
+
+func TestMergeAllTakesOnlyTheLatestCompletedWork(t *testing.T) {
+	l := newLab(t, script{
+		"do old":   {write("old", "x"), say("ok")},
+		"do good":  {write("good", "x"), say("ok")},
+		"do half":  {write("half", "x"), refuse(400, "no such luck")},
+		"do empty": {refuse(400, "no such luck")},
+	})
+	l.cadre("map", "worker", "do {item}", "old", "--isolate", "--mode", "auto").exits(0)
+	l.cadre("map", "worker", "do {item}", "good", "half", "empty", "--isolate", "--mode", "auto").exits(1)
+	l.cadre("merge").stdout.has("STATUS", "completed", "failed")
+	l.cadre("merge", "all").exits(0).stderr.has("left out worker-1 (failed)", "`cadre merge sub-agent/worker-1`", "1 agent from earlier sessions", "--older")
+	l.sh("git ls-files old good half").stdout.is("good\n")
+	l.cadre("merge", "worker-2").exits(1).stdout.has("did not complete", "no such luck")
+	l.cadre("merge", "worker-1").exits(0)
+
+	l.cadre("clean").stdout.has("removed")
+	l.cadre("merge", "all").exits(0).stdout.is("nothing to merge\n")
+	l.cadre("merge", "all", "--older").exits(0)
+	l.sh("git ls-files old good half").stdout.is("good\nhalf\nold\n")
 }

@@ -39,11 +39,37 @@ func (t *Tree) Base(ctx context.Context, parent *Node) (*event.Base, error) {
 	if snapshot.Head == "" {
 		return nil, worktree.ErrNoCommit
 	}
+	t.noteLarge(s, snapshot)
 	base := &event.Base{Head: snapshot.Head, Commit: snapshot.Commit, Tree: snapshot.Tree}
 	if parent != nil {
 		parent.base = base
 	}
 	return base, nil
+}
+
+// noteLarge tells the person of the files that a snapshot of s is the first to leave out for their size.
+func (t *Tree) noteLarge(s *site, snapshot worktree.Snapshot) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	fresh := slices.DeleteFunc(slices.Clone(snapshot.Large), func(name string) bool { return slices.Contains(s.large, name) })
+	if s.large = snapshot.Large; len(fresh) > 0 && s == t.home {
+		t.emit(event.Event{Type: event.Noticed, Text: fmt.Sprintf("`cadre undo` and worktrees leave out untracked files over %d MB: %.300s",
+			worktree.MaxUntrackedMB, strings.Join(fresh, ", "))})
+	}
+}
+
+// tellAbsent tells an agent that begins work in a worktree which large files have stayed behind.
+func (n *Node) tellAbsent() {
+	var absent []string
+	n.View(func(a *event.Agent) {
+		for s := n.site.caller; s != nil && a.Flow == nil && a.JobTurns == 0 && n.compacting == nil; s = s.caller {
+			absent = append(absent, s.large...)
+		}
+	})
+	if len(absent) > 0 {
+		n.Record(event.Event{Type: event.Mailed, From: "cadre", Text: fmt.Sprintf("[cadre] Untracked files over %d MB are not in your worktree: %.300q",
+			worktree.MaxUntrackedMB, strings.Join(absent, ", "))})
+	}
 }
 
 // beforeChange notes that n is about to change files. The person's own are saved first, once a turn.
@@ -76,6 +102,7 @@ func (n *Node) mark() {
 	if err != nil && !errors.Is(err, worktree.ErrNoRepository) {
 		n.Notice("`cadre undo` will not cover this turn: %v", err)
 	}
+	n.tree.noteLarge(n.site, snapshot)
 	n.tree.mu.Lock()
 	defer n.tree.mu.Unlock()
 	n.site.checked = snapshot.Tree
@@ -99,6 +126,9 @@ func (n *Node) conclude(end *event.Event) {
 		}
 		if lost := context.Cause(n.ctx); is[runnerError](lost) && end.Status == event.Completed { // while it was verified
 			spoil(end, lost)
+		}
+		if err := n.noteEnding(end); err != nil {
+			n.Notice("`cadre merge` will not know how it ended: %v", err)
 		}
 	case n.parent == nil && n.Name != event.Lead:
 		n.verifyShared(true)
@@ -137,9 +167,8 @@ func (n *Node) seal(end *event.Event) error {
 		return err
 	}
 	notes, err := s.annotate(n, from)
-	if left := slices.Concat(found.Omitted, notes.Ignored); len(left) > 0 {
-		end.Notes = append(end.Notes, fmt.Sprintf("no merge will bring its changes in %.300s, which git ignores or are repositories of their own; they are in %s",
-			strings.Join(left, ", "), s.tree.Dir))
+	if left := found.Left(notes, s.tree); left != "" {
+		end.Notes = append(end.Notes, left)
 	}
 	shell := slices.Contains(tool.Drop(n.Spawn.Tools, n.tree.Disabled), "shell")
 	if shell && n.Spawn.Flow == nil && !n.box.Fenced() {

@@ -3,10 +3,13 @@ package tree
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
 
 	"github.com/cadre/cadre/event"
+	"github.com/cadre/cadre/internal/config"
 	"github.com/cadre/cadre/internal/worktree"
 )
 
@@ -136,4 +139,76 @@ func (n *Node) verifyCombined(_ context.Context, root string) (ok bool, report s
 		return false, err.Error(), context.Cause(n.ctx)
 	}
 	return ForMerge(n.verify(scratch))
+}
+
+// annotate leaves with the branch what `cadre merge` and `cadre clean` must know of it.
+func (s *site) annotate(n *Node, from *worktree.Checkout) (worktree.Notes, error) {
+	var settings json.RawMessage
+	var written []string
+	n.tree.View(func(state *event.State) {
+		settings = state.Session.Settings
+		for queue := []*event.Agent{n.state}; s.ws != nil && len(queue) > 0; queue = append(queue[1:], queue[0].Children...) {
+			for path := range queue[0].Changed {
+				written = append(written, filepath.Join(s.ws.Root(), path))
+			}
+		}
+	})
+	settings, err := withVerify(settings, n.Verify(), n.tree.Verify)
+	if err != nil {
+		return worktree.Notes{}, err
+	}
+	return from.Annotate(context.Background(), s.tree, settings, written)
+}
+
+// withVerify returns a session's saved settings with a team's command in place of their own.
+func withVerify(saved json.RawMessage, team, own Command) (json.RawMessage, error) {
+	if team == own {
+		return saved, nil
+	}
+	var settings config.Settings
+	if err := json.Unmarshal(saved, &settings); err != nil {
+		return nil, err
+	}
+	if settings.Verify = team.Text; team.Vetted {
+		settings.Vetted = append(settings.Vetted, team.Text)
+	}
+	return json.Marshal(settings)
+}
+
+// amend changes the notes of a tree: that of s, which is a worktree, or any other.
+func (s *site) amend(tree worktree.Tree, change func(*worktree.Notes)) error {
+	from, err := s.caller.checkout()
+	if err == nil {
+		_, err = from.Amend(context.Background(), tree, change)
+	}
+	return err
+}
+
+// noteEnding leaves with n's branch how n ended, and with those of its attempts which one it took.
+func (n *Node) noteEnding(end *event.Event) error {
+	s := n.site
+	err := s.amend(s.tree, func(notes *worktree.Notes) {
+		if s.owner == n.state || end.Status != event.Completed { // a guest's success does not vouch for its host's work
+			notes.Ending, notes.Cause, notes.Fate = string(end.Status), n.tree.Redact(end.Error), ""
+		}
+	})
+	if end.Choice == nil || end.Choice.Winner == "" {
+		return err
+	}
+	var attempts []worktree.Tree
+	n.View(func(a *event.Agent) {
+		for _, child := range a.Children {
+			if child.Worktree != nil {
+				attempts = append(attempts, worktree.Tree(*child.Worktree))
+			}
+		}
+	})
+	for _, attempt := range attempts {
+		err = errors.Join(err, s.amend(attempt, func(notes *worktree.Notes) {
+			if notes.Fate = "lost"; attempt.Name == end.Choice.Winner {
+				notes.Fate = "taken"
+			}
+		}))
+	}
+	return err
 }

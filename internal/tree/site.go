@@ -2,7 +2,6 @@ package tree
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -12,7 +11,6 @@ import (
 	"sync"
 
 	"github.com/cadre/cadre/event"
-	"github.com/cadre/cadre/internal/config"
 	"github.com/cadre/cadre/internal/policy"
 	"github.com/cadre/cadre/internal/tools"
 	"github.com/cadre/cadre/internal/workspace"
@@ -39,6 +37,7 @@ type site struct {
 	// Guarded by the tree's lock.
 	users   int
 	checked string        // the git tree of its files when they were last verified
+	large   []string      // the files that its last snapshot left out for their size
 	granted []policy.Rule // at home: the rules that the person has granted
 }
 
@@ -104,8 +103,12 @@ func (n *Node) moveIn() error {
 	if n.site.owner == nil {
 		return nil
 	}
-	if err := n.site.open(n); err != nil || n.site.berth == nil {
+	if err := n.site.open(n); err != nil {
 		return err
+	}
+	n.tellAbsent()
+	if n.site.berth == nil {
+		return nil
 	}
 	return n.board()
 }
@@ -125,7 +128,8 @@ func (s *site) make(n *Node) error {
 		return err
 	}
 	var owner event.Agent
-	t.View(func(*event.State) { owner = *s.owner })
+	var session string
+	t.View(func(state *event.State) { owner, session = *s.owner, state.Session.ID })
 	release, err := s.claim(t, from, &owner)
 	if errors.Is(err, worktree.ErrCleaned) && owner.Name == n.Name {
 		release, err = s.startAfresh(n, from)
@@ -144,10 +148,19 @@ func (s *site) make(n *Node) error {
 		release()
 		return err
 	}
+	if err := from.Begin(context.Background(), s.tree, session); err != nil {
+		release()
+		return err
+	}
 	s.checkout = sync.OnceValues(func() (*worktree.Checkout, error) { return from.Child(context.Background(), s.tree) })
 
 	ctx, cancel := context.WithCancel(context.Background())
-	s.release = func() { cancel(); <-s.filled; release() }
+	s.release = func() {
+		cancel()
+		<-s.filled
+		_ = s.amend(s.tree, func(notes *worktree.Notes) { notes.Open = false }) // failing that, it passes for crashed
+		release()
+	}
 	go func() {
 		defer close(s.filled)
 		if s.berth != nil {
@@ -179,45 +192,12 @@ func (s *site) startAfresh(n *Node, from *worktree.Checkout) (release func(), er
 	if err != nil {
 		return nil, err
 	}
+	n.tree.noteLarge(s.caller, snapshot)
 	if s.tree, release, err = from.Branch(context.Background(), snapshot, n.Name, n.tree.Worktrees); err == nil {
 		text := "[cadre] Your worktree was cleaned away. You have a new one, with your caller's latest files."
 		n.Record(event.Event{Type: event.Mailed, From: "cadre", Text: text})
 	}
 	return release, err
-}
-
-// annotate leaves with the branch what `cadre merge` and `cadre clean` must know of it.
-func (s *site) annotate(n *Node, from *worktree.Checkout) (worktree.Notes, error) {
-	var settings json.RawMessage
-	var written []string
-	n.tree.View(func(state *event.State) {
-		settings = state.Session.Settings
-		for queue := []*event.Agent{n.state}; s.ws != nil && len(queue) > 0; queue = append(queue[1:], queue[0].Children...) {
-			for path := range queue[0].Changed {
-				written = append(written, filepath.Join(s.ws.Root(), path))
-			}
-		}
-	})
-	settings, err := withVerify(settings, n.Verify(), n.tree.Verify)
-	if err != nil {
-		return worktree.Notes{}, err
-	}
-	return from.Annotate(context.Background(), s.tree, settings, written)
-}
-
-// withVerify returns a session's saved settings with a team's command in place of their own.
-func withVerify(saved json.RawMessage, team, own Command) (json.RawMessage, error) {
-	if team == own {
-		return saved, nil
-	}
-	var settings config.Settings
-	if err := json.Unmarshal(saved, &settings); err != nil {
-		return nil, err
-	}
-	if settings.Verify = team.Text; team.Vetted {
-		settings.Vetted = append(settings.Vetted, team.Text)
-	}
-	return json.Marshal(settings)
 }
 
 // catchUp records the worktree. If its last merge was refused, it first brings

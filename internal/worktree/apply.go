@@ -13,7 +13,7 @@ import (
 
 const (
 	submoduleMode = "160000"
-	blockedBy     = "submodules, or in the way of files that git ignores here"
+	blockedBy     = "submodules, or in the way of files here that git ignores or that are large and untracked"
 )
 
 // blocked returns the paths at which the checkout, whose files are the tree

@@ -34,6 +34,8 @@ type Checkout struct {
 
 	git  git // runs in this checkout
 	repo git // runs in the user's checkout, for work on objects and refs
+
+	shipped bool // its files travel to or from a runner, whatever their size
 }
 
 // Open returns the checkout that holds dir. Git gets env, less the variables

@@ -26,6 +26,7 @@ func (c *Checkout) Mirror(ctx context.Context, t Tree) (*Mirror, Shipment, error
 	if err != nil {
 		return nil, Shipment{}, err
 	}
+	w.shipped = true
 	s, err := w.stageAt(ctx, filepath.Join(w.gitDir, "cadre-mirror"))
 	if err != nil {
 		return nil, Shipment{}, err

@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -17,18 +18,20 @@ type Notes struct {
 	Prefix   string          `json:"prefix"`            // the folder that its session worked in
 	Settings json.RawMessage `json:"settings"`          // of that session, which say how to verify it
 	Ignored  []string        `json:"ignored,omitempty"` // files that were written on purpose, and that git leaves out
+
+	Session string `json:"session,omitempty"` // the id of the one that made it
+	Open    bool   `json:"open,omitempty"`    // agents have entered it, and not left
+	Ending  string `json:"ending,omitempty"`  // the status with which its agent last ended
+	Cause   string `json:"cause,omitempty"`   // of an ending that is no success
+	Fate    string `json:"fate,omitempty"`    // of an attempt in a best of N
 }
 
 // Annotate saves the notes of a tree in which the given absolute paths were
 // written on purpose, and returns them.
 func (c *Checkout) Annotate(ctx context.Context, t Tree, settings json.RawMessage, written []string) (Notes, error) {
-	notes, err := c.Notes(t)
-	if err != nil {
-		return notes, err
-	}
 	r, err := c.record(ctx, t)
 	if err != nil {
-		return notes, err
+		return Notes{}, err
 	}
 	var asked []string
 	for _, path := range written {
@@ -36,25 +39,72 @@ func (c *Checkout) Annotate(ctx context.Context, t Tree, settings json.RawMessag
 			asked = append(asked, filepath.ToSlash(rel))
 		}
 	}
-	// Sealing takes every file that is not ignored, so those that the branch lacks are.
+	// Sealing takes every file that is not ignored or large, so those that the branch lacks are.
 	if len(asked) > 0 {
 		found, err := c.repo.given(r.tip+":"+strings.Join(asked, "\x00"+r.tip+":")+"\x00").raw(ctx, "cat-file", "-z", "--batch-check=found")
 		if err != nil {
-			return notes, err
+			return Notes{}, err
 		}
-		notes.Ignored = append(notes.Ignored, slices.DeleteFunc(asked, func(rel string) bool { return !strings.Contains(found, r.tip+":"+rel+" missing\n") })...)
-		slices.Sort(notes.Ignored)
+		asked = slices.DeleteFunc(asked, func(rel string) bool { return !strings.Contains(found, r.tip+":"+rel+" missing\n") })
 	}
-	notes.Prefix, notes.Settings = c.prefix, settings
-	notes.Ignored = notes.present(t)
+	return c.Amend(ctx, t, func(notes *Notes) {
+		notes.Prefix, notes.Settings = c.prefix, settings
+		notes.Ignored = slices.Sorted(slices.Values(append(notes.Ignored, asked...)))
+		notes.Ignored = notes.present(t)
+	})
+}
+
+// Amend changes a tree's notes, and returns them.
+func (c *Checkout) Amend(ctx context.Context, t Tree, change func(*Notes)) (Notes, error) {
+	unlock, err := c.lock(ctx, "notes")
+	if err != nil {
+		return Notes{}, err
+	}
+	defer unlock()
+	notes, err := c.Notes(t)
+	if err != nil {
+		return notes, err
+	}
+	change(&notes)
 	data, err := json.Marshal(notes)
-	if err == nil {
-		err = os.WriteFile(c.notesFile(t)+".new", data, 0o600)
+	if err != nil {
+		return notes, err
 	}
-	if err == nil {
-		err = os.Rename(c.notesFile(t)+".new", c.notesFile(t))
+	return notes, replaceFile(c.notesFile(t), data)
+}
+
+// Begin notes that a session's agents are entering a tree, until someone amends Open.
+func (c *Checkout) Begin(ctx context.Context, t Tree, session string) error {
+	_, err := c.Amend(ctx, t, func(notes *Notes) { notes.Session, notes.Open = session, true })
+	if err != nil || c.root != c.repo.dir { // only the person's own checkout outlives a session
+		return err
 	}
-	return notes, err
+	return replaceFile(c.latestFile(), []byte(session))
+}
+
+// LatestSession returns the last session to begin work in a tree of c's
+// children, also once those trees are cleaned away; or "".
+func (c *Checkout) LatestSession() string {
+	id, _ := os.ReadFile(c.latestFile()) // there is none before the first
+	return string(id)
+}
+
+func (c *Checkout) latestFile() string { return c.private(c.id() + ".latest") }
+
+// Held reports whether a running process holds a tree.
+func (c *Checkout) Held(t Tree) bool {
+	holders := c.holders(t)
+	defer holders.Close()
+	free, _ := holders.TryLock()
+	return !free
+}
+
+func replaceFile(name string, data []byte) error {
+	part := name + "." + rand.Text()
+	if err := os.WriteFile(part, data, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(part, name)
 }
 
 // Notes returns a tree's notes, which are empty if it has none.

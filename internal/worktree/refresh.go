@@ -28,7 +28,8 @@ func (c *Checkout) refresh(ctx context.Context, w owned) ([]string, error) {
 	if err := c.restore(ctx, w); err != nil {
 		return nil, err
 	}
-	if _, err := c.seal(ctx, &w, ""); err != nil {
+	omitted, err := c.seal(ctx, &w, "")
+	if err != nil {
 		return nil, err
 	}
 	now, err := c.Snapshot(ctx)
@@ -39,6 +40,9 @@ func (c *Checkout) refresh(ctx context.Context, w owned) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := w.spare(ctx, slices.DeleteFunc(omitted, func(name string) bool { return !w.isLarge(name) }), next.tip); err != nil {
+		return nil, err
+	}
 	// From here until they match the new branch, the old files would read as undoing the caller's changes.
 	if err := w.disown(); err != nil {
 		return nil, err
@@ -47,6 +51,20 @@ func (c *Checkout) refresh(ctx context.Context, w owned) ([]string, error) {
 		return nil, err
 	}
 	return next.Conflicts, w.fill(ctx)
+}
+
+// spare refuses a commit whose files would replace large ones, of which there is no other copy.
+func (w owned) spare(ctx context.Context, large []string, commit string) error {
+	if len(large) == 0 {
+		return nil
+	}
+	blocked, err := w.blocked(ctx, w.rec.tip, commit)
+	for _, name := range large {
+		if setOf(blocked).covers(name) || slices.ContainsFunc(blocked, setOf([]string{name}).covers) {
+			return fmt.Errorf("its caller's files would replace the large file %s in %s; move that away", name, w.root)
+		}
+	}
+	return err
 }
 
 // moved returns r as it would be had the child started from onto.

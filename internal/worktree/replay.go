@@ -11,6 +11,8 @@ const (
 	maxHunks     = 12 << 10
 	maxHunkFiles = 20
 	maxReplayed  = 200 // commits; more become one
+
+	inTheWay = "these are " + blockedBy + "; move them away, or have the child leave them alone"
 )
 
 // A state is a commit and its tree.
@@ -27,9 +29,13 @@ func (m *merger) add(ctx context.Context, at state, cand *candidate) (state, err
 		return end(Conflict, marked, "conflict markers are left in these files", err)
 	}
 	from, b, err := c.rebased(ctx, cand.record, at.tree)
+	// Git would call one that has grown since the child started deleted.
+	large := slices.DeleteFunc(slices.Clone(m.start.Large), func(name string) bool { return !slices.Contains(b.conflicts, name) })
 	switch {
 	case err != nil:
 		return at, err
+	case len(large) > 0:
+		return end(Conflict, large, inTheWay, nil)
 	case !b.clean:
 		hunks, err := c.patch(ctx, maxHunks, at.tree, b.tree, b.conflicts[:min(len(b.conflicts), maxHunkFiles)]...)
 		return end(Conflict, b.conflicts, strings.Join(append(b.remarks[:min(len(b.remarks), maxHunkFiles)], hunks), "\n"), err)
@@ -37,7 +43,7 @@ func (m *merger) add(ctx context.Context, at state, cand *candidate) (state, err
 		return end(Nothing, nil, "", nil)
 	}
 	if blocked, err := c.blocked(ctx, m.start.Tree, b.tree); err != nil || len(blocked) > 0 {
-		return end(Conflict, blocked, "these are "+blockedBy+"; move them away, or have the child leave them alone", err)
+		return end(Conflict, blocked, inTheWay, err)
 	}
 	files, err := c.changed(ctx, at.tree, b.tree)
 	if err != nil {

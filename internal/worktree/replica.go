@@ -40,7 +40,7 @@ func NewReplica(ctx context.Context, parentDir, prefix string, env []string, fir
 	root, gitDir := filepath.Join(r.dir, "tree"), filepath.Join(r.dir, "git")
 	// This machine's settings for git must have no say in which files come back, or how.
 	g := newGit(r.dir, env).with("GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1").set("core.excludesFile="+os.DevNull, "core.attributesFile="+os.DevNull)
-	r.c = &Checkout{root: root, gitDir: gitDir, common: gitDir, prefix: prefix, git: g.at(root, gitDir), repo: g.at(root, gitDir)}
+	r.c = &Checkout{root: root, gitDir: gitDir, common: gitDir, prefix: prefix, git: g.at(root, gitDir), repo: g.at(root, gitDir), shipped: true}
 	if err := r.fill(ctx, g, first, pack); err != nil {
 		r.Close()
 		return nil, err

@@ -19,7 +19,17 @@ type Evidence struct {
 	Commits int      `json:"commits"`
 	Diff    string   `json:"diff"` // as git diff --shortstat prints it
 	Files   []string `json:"files,omitempty"`
-	Omitted []string `json:"omitted,omitempty"` // nested repositories and edited submodules, which no commit or merge carries
+	Omitted []string `json:"omitted,omitempty"` // nested repositories, edited submodules and large files, which no commit or merge carries
+}
+
+// Left says which of a tree's changes are not on its branch, or is empty.
+func (e Evidence) Left(notes Notes, t Tree) string {
+	left := outermost(slices.Concat(e.Omitted, notes.present(t)))
+	if len(left) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("no merge will bring its changes in %.300s, which git ignores, or are repositories of their own or new files over %d MB; they are in %s",
+		strings.Join(left, ", "), MaxUntrackedMB, t.Dir)
 }
 
 // Seal commits a tree's files to its branch, whatever the child has done to
@@ -87,7 +97,7 @@ func (c *Checkout) work(ctx context.Context, w owned) (s *stage, tree string, er
 		return nil, "", err
 	}
 	edited, err := w.editedSubmodules(ctx)
-	s.omitted = append(s.omitted, edited...)
+	s.omitted = slices.Concat(s.omitted, edited, s.large)
 	if err = errors.Join(err, s.dropAdded(ctx, w.rec.Base, w.copied())); err == nil {
 		tree, err = s.tree(ctx)
 	}

@@ -14,12 +14,17 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// A Snapshot is a checkout's working files at one moment, apart from ignored ones.
+// MaxUntrackedMB is the size past which an untracked file is large: git would
+// take too long to copy it, so it is left alone, as if it were ignored.
+const MaxUntrackedMB = 100
+
+// A Snapshot is a checkout's working files at one moment, apart from ignored and large ones.
 type Snapshot struct {
 	Head    string   `json:"head"`              // empty before the first commit
 	Commit  string   `json:"commit"`            // Head itself if the files match it, else a commit on top of it
 	Tree    string   `json:"tree"`              // the same for two snapshots if and only if their files are
 	Omitted []string `json:"omitted,omitempty"` // untracked nested repositories, which git cannot record
+	Large   []string `json:"large,omitempty"`
 }
 
 // Snapshot records the staged, unstaged and untracked work, and changes no
@@ -44,18 +49,24 @@ type stage struct {
 	git     git
 	index   string
 	omitted []string
+	large   []string
 }
 
-// stage takes in all files but the ignored, the copied and those under hidden.
+// stage takes in all files but the ignored, the large, the copied and those under hidden.
 // It avoids git add, which runs git in each submodule, by that one's settings.
 func (c *Checkout) stage(ctx context.Context, hidden ...string) (*stage, error) {
 	return c.stageAt(ctx, c.private("index-"+rand.Text()), hidden...)
 }
 
-func (c *Checkout) stageAt(ctx context.Context, index string, hidden ...string) (*stage, error) {
+func (c *Checkout) emptyStage(index string) *stage {
 	s := &stage{c: c, index: index}
 	s.close() // an earlier process may have left one
 	s.git = c.git.with("GIT_INDEX_FILE="+s.index).set("core.splitIndex=false", "core.ignoreStat=false")
+	return s
+}
+
+func (c *Checkout) stageAt(ctx context.Context, index string, hidden ...string) (*stage, error) {
+	s := c.emptyStage(index)
 	err := copyIndex(filepath.Join(c.gitDir, "index"), s.index)
 	if err == nil {
 		err = s.scan(ctx, setOf(slices.Concat(c.copied(), hidden)))
@@ -106,6 +117,8 @@ func (s *stage) scan(ctx context.Context, hidden pathSet) error {
 	for _, name := range slices.DeleteFunc(untracked, hidden.covers) {
 		if repository, ok := strings.CutSuffix(name, "/"); ok {
 			s.omitted = append(s.omitted, repository)
+		} else if s.c.isLarge(name) {
+			s.large = append(s.large, name)
 		} else {
 			present = append(present, name)
 		}
@@ -114,6 +127,11 @@ func (s *stage) scan(ctx context.Context, hidden pathSet) error {
 		return err
 	}
 	return s.add(ctx, present)
+}
+
+func (c *Checkout) isLarge(name string) bool {
+	info, err := os.Lstat(filepath.Join(c.root, name))
+	return !c.shipped && err == nil && info.Mode().IsRegular() && info.Size() > MaxUntrackedMB<<20
 }
 
 func (s *stage) add(ctx context.Context, paths []string) error {
@@ -155,7 +173,7 @@ func (s *stage) snapshot(ctx context.Context) (snap Snapshot, err error) {
 	if snap.Head, err = s.c.find(ctx, "HEAD"); err != nil {
 		return snap, err
 	}
-	snap.Commit, snap.Omitted = snap.Head, s.omitted
+	snap.Commit, snap.Omitted, snap.Large = snap.Head, s.omitted, s.large
 	if snap.Head != "" {
 		if committed, err := s.c.treeOf(ctx, snap.Head); err != nil || committed == snap.Tree {
 			return snap, err

@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,12 +19,13 @@ var ErrNoMark = errors.New("no turn has changed files in this checkout yet")
 // A mark is the message of the commit that saves a checkout's files.
 type mark struct {
 	Head    string   `json:"head"`
-	Ignored []string `json:"ignored,omitempty"` // so that a change to .gitignore does not make them the turn's
+	Ignored []string `json:"ignored,omitempty"` // and the large, so that a change to .gitignore or in size does not make them the turn's
 }
 
 // An Undone is what Undo did.
 type Undone struct {
 	Files     []string `json:"files,omitempty"`
+	Large     []string `json:"large,omitempty"`      // untracked files that have become large since the mark, and stay
 	HeadMoved bool     `json:"head_moved,omitempty"` // commits made since the mark are still there
 }
 
@@ -39,7 +41,7 @@ func (c *Checkout) Mark(ctx context.Context) (Snapshot, error) {
 	if err != nil {
 		return now, err
 	}
-	m := mark{Head: now.Head}
+	m := mark{Head: now.Head, Ignored: slices.Clone(now.Large)}
 	for i, name := range ignored {
 		// A folder that is followed by its content only happens to hold nothing else.
 		if i+1 == len(ignored) || !strings.HasSuffix(name, "/") || !strings.HasPrefix(ignored[i+1], name) {
@@ -66,6 +68,7 @@ type turn struct {
 	*stage
 	mark   mark
 	before string // the mark's commit
+	was    string // its files, less those that have become large
 	now    Snapshot
 }
 
@@ -81,7 +84,10 @@ func (c *Checkout) turn(ctx context.Context) (t turn, err error) {
 	if t.stage, err = c.stage(ctx, t.mark.Ignored...); err != nil {
 		return t, err
 	}
-	if err = errors.Join(t.dropAdded(ctx, before, t.mark.Ignored), t.addNewlyIgnored(ctx)); err == nil {
+	if err = t.dropAdded(ctx, before, t.mark.Ignored); err == nil {
+		t.was, err = t.findUnseen(ctx)
+	}
+	if err == nil {
 		t.now, err = t.snapshot(ctx)
 	}
 	if err != nil {
@@ -90,16 +96,33 @@ func (c *Checkout) turn(ctx context.Context) (t turn, err error) {
 	return t, err
 }
 
-// addNewlyIgnored takes in the files of the mark that only seem to be gone.
-func (t turn) addNewlyIgnored(ctx context.Context) error {
+// findUnseen deals with the files of the mark that only seem to be gone. It takes
+// in those that are now ignored, and returns the mark without those that are now large.
+func (t turn) findUnseen(ctx context.Context) (was string, err error) {
 	gone, err := t.since(ctx, t.before, "D")
 	if err != nil {
-		return err
+		return "", err
 	}
-	return t.add(ctx, slices.DeleteFunc(gone, func(name string) bool {
-		info, err := os.Lstat(filepath.Join(t.c.root, name))
-		return err != nil || info.IsDir() || !direct(t.c.root, path.Dir(name))
-	}))
+	var ignored, grown []string
+	for _, name := range gone {
+		switch info, err := os.Lstat(filepath.Join(t.c.root, name)); {
+		case err != nil || info.IsDir() || !direct(t.c.root, path.Dir(name)):
+		case t.c.isLarge(name):
+			grown = append(grown, name)
+		default:
+			ignored = append(ignored, name)
+		}
+	}
+	if err := t.add(ctx, ignored); err != nil || len(grown) == 0 {
+		return t.before, err
+	}
+	t.large = outermost(append(t.large, grown...))
+	rest := t.c.emptyStage(t.c.private("index-" + rand.Text()))
+	defer rest.close()
+	if err := errors.Join(rest.git.run(ctx, "read-tree", t.before), rest.drop(ctx, grown)); err != nil {
+		return "", err
+	}
+	return rest.tree(ctx)
 }
 
 // TurnDiff returns what has changed since the mark, cut at 16 MB.
@@ -109,12 +132,12 @@ func (c *Checkout) TurnDiff(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer t.close()
-	return c.patch(ctx, 16<<20, t.before, t.now.Tree)
+	return c.patch(ctx, 16<<20, t.was, t.now.Tree)
 }
 
 // Undo puts the files back as they were at the mark, and makes what it
-// replaces the mark, so that a second Undo redoes. It leaves ignored files,
-// submodules, the index and HEAD alone.
+// replaces the mark, so that a second Undo redoes. It leaves ignored and large
+// files, submodules, the index and HEAD alone.
 func (c *Checkout) Undo(ctx context.Context) (Undone, error) {
 	unlock, err := c.lock(ctx, c.id())
 	if err != nil {
@@ -126,8 +149,8 @@ func (c *Checkout) Undo(ctx context.Context) (Undone, error) {
 		return Undone{}, err
 	}
 	defer t.close()
-	u := Undone{HeadMoved: t.now.Head != t.mark.Head}
-	if u.Files, err = c.changed(ctx, t.now.Tree, t.before, "--ignore-submodules"); err != nil || len(u.Files) == 0 {
+	u := Undone{Large: t.large, HeadMoved: t.now.Head != t.mark.Head}
+	if u.Files, err = c.changed(ctx, t.now.Tree, t.was, "--ignore-submodules"); err != nil || len(u.Files) == 0 {
 		return u, err
 	}
 	if err := t.putBack(ctx, u.Files); err != nil {
@@ -138,7 +161,7 @@ func (c *Checkout) Undo(ctx context.Context) (Undone, error) {
 
 func (t turn) putBack(ctx context.Context, files []string) error {
 	c := t.c
-	blocked, err := c.blocked(ctx, t.now.Tree, t.before)
+	blocked, err := c.blocked(ctx, t.now.Tree, t.was)
 	if err != nil {
 		return err
 	}
@@ -146,10 +169,10 @@ func (t turn) putBack(ctx context.Context, files []string) error {
 	if blocked = slices.DeleteFunc(blocked, func(name string) bool { return !changed[name] }); len(blocked) > 0 {
 		return fmt.Errorf("nothing was undone, because these are %s: %s; move them away and undo again", blockedBy, summary(blocked))
 	}
-	if err := c.save(ctx, mark{t.now.Head, t.mark.Ignored}, t.now.Tree); err != nil {
+	if err := c.save(ctx, mark{t.now.Head, slices.Concat(t.mark.Ignored, t.large)}, t.now.Tree); err != nil {
 		return err
 	}
-	if err := t.turnInto(ctx, t.now.Tree, t.before); err != nil {
+	if err := t.turnInto(ctx, t.now.Tree, t.was); err != nil {
 		return errors.Join(err, c.repo.run(context.WithoutCancel(ctx), "update-ref", c.turnRef(), t.before))
 	}
 	return nil

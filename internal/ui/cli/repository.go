@@ -19,6 +19,7 @@ import (
 type mergeCmd struct {
 	Name    string `arg:"" optional:"" name:"agent" help:"An agent, a branch, or all. With none, list those that are not merged."`
 	Preview bool   `help:"Only show the diff."`
+	Older   bool   `help:"With all, take the branches of earlier sessions too."`
 }
 
 func (c *mergeCmd) Run(ctx context.Context, f *flags) error {
@@ -26,7 +27,14 @@ func (c *mergeCmd) Run(ctx context.Context, f *flags) error {
 	if err != nil {
 		return err
 	}
-	branches, err := repo.Branches(ctx, c.Name)
+	var chosen cadre.Selection
+	if c.Name == "all" {
+		chosen, err = repo.Select(ctx, c.Older)
+		defer warnOfLeft(chosen)
+	} else {
+		chosen.Ready, err = repo.Branches(ctx, c.Name)
+	}
+	branches := chosen.Ready
 	switch {
 	case err != nil:
 		return err
@@ -45,7 +53,16 @@ func (c *mergeCmd) Run(ctx context.Context, f *flags) error {
 		}
 		return err
 	}
-	return f.printMerges(merges)
+	return f.printMerges(merges, chosen)
+}
+
+func warnOfLeft(s cadre.Selection) {
+	for _, b := range s.Unfinished {
+		warn(fmt.Sprintf("left out %s (%s), which did not complete; `cadre merge %s` takes its work as it is", b.Name, b.Status, b.Branch))
+	}
+	if len(s.Older) > 0 {
+		warn(fmt.Sprintf("left out the work of %s from earlier sessions; `cadre merge` lists it, and `cadre merge all --older` takes it", event.Count(len(s.Older), "agent")))
+	}
 }
 
 func (f *flags) preview(ctx context.Context, repo *cadre.Repository, branches []cadre.Branch) error {
@@ -80,9 +97,9 @@ func (f *flags) printBranches(branches []cadre.Branch) error {
 		warn("no agent's branch is waiting to be merged")
 		return nil
 	}
-	rows := [][]string{{"AGENT", "BRANCH", "WORKTREE"}}
+	rows := [][]string{{"AGENT", "STATUS", "BRANCH", "WORKTREE"}}
 	for _, b := range branches {
-		rows = append(rows, []string{b.Name, b.Branch, b.Dir})
+		rows = append(rows, []string{b.Name, string(b.Status), b.Branch, b.Dir})
 	}
 	return printTable(rows)
 }
@@ -102,10 +119,10 @@ func (f *flags) checkIdle(branches []cadre.Branch) error {
 	return nil
 }
 
-func (f *flags) printMerges(merges []cadre.Merge) (err error) {
+func (f *flags) printMerges(merges []cadre.Merge, left cadre.Selection) (err error) {
 	ok := !slices.ContainsFunc(merges, func(m cadre.Merge) bool { return !m.OK })
 	if f.Format != text {
-		err = printJSON(map[string]any{"ok": ok, "merges": append([]cadre.Merge{}, merges...)})
+		err = printJSON(map[string]any{"ok": ok, "merges": append([]cadre.Merge{}, merges...), "left": left})
 	} else {
 		var lines []string
 		for _, m := range merges {
@@ -177,6 +194,9 @@ func (undoCmd) Run(ctx context.Context, f *flags) error {
 	rows := [][]string{{fmt.Sprintf("put back %s; a second `cadre undo` redoes", event.Count(len(undone.Files), "file"))}}
 	for _, file := range undone.Files {
 		rows = append(rows, []string{file})
+	}
+	if len(undone.Large) > 0 {
+		warn(fmt.Sprintf("these untracked files are too large to save, and stay as they are: %.300s", strings.Join(undone.Large, ", ")))
 	}
 	if undone.HeadMoved {
 		warn("commits were made since, and they remain: only your files were put back")
