@@ -111,13 +111,9 @@ func (s *Session) Diff(ctx context.Context, agent string) (string, error) {
 }
 
 // Merge adds an ended agent's branch to the person's files, as [Repository.Merge] does.
-// "all" stands for every such branch of this session that is waiting.
+// "all" stands for every such branch of this session that is waiting, if its agent completed.
 func (s *Session) Merge(ctx context.Context, agent string) ([]Merge, error) {
-	find := s.branchOf
-	if agent == "all" {
-		find = s.waitingBranches
-	}
-	repository, branches, err := find(ctx, agent)
+	repository, branches, err := s.branchesFor(ctx, agent)
 	if err != nil {
 		return nil, err
 	}
@@ -128,13 +124,16 @@ func (s *Session) Merge(ctx context.Context, agent string) ([]Merge, error) {
 	return merges, err
 }
 
-func (s *Session) waitingBranches(ctx context.Context, all string) (*Repository, []Branch, error) {
+func (s *Session) branchesFor(ctx context.Context, agent string) (*Repository, []Branch, error) {
+	if agent != "all" {
+		return s.branchOf(ctx, agent)
+	}
 	repository, err := OpenRepository(ctx, s.opts)
 	if err != nil {
 		return nil, nil, err
 	}
-	branches, err := repository.Branches(ctx, all)
-	return repository, slices.DeleteFunc(branches, func(b Branch) bool {
+	waiting, err := repository.Select(ctx, true) // another session may have worked since
+	return repository, slices.DeleteFunc(waiting.Ready, func(b Branch) bool {
 		a := s.agent(b.Name)
 		return a == nil || a.Status.Live() || !a.Unmerged() || a.Evidence.Branch != b.Branch
 	}), err
