@@ -235,7 +235,7 @@ func TestListingSaysWhyAChainCannotRun(t *testing.T) {
 	w := newWorld(t, nil)
 	w.write(".cadre/chains/a.chain.md", "## scout\n{outputs.zz}")
 	w.write(".cadre/chains/b.chain.md", "## scout\nmodel: nope/x\nlook")
-	w.write(".cadre/chains/c.chain.md", "## scout\nparalel: g\nlook")
+	w.write(".cadre/chains/c.chain.md", "## scout\nparallell: g\nlook")
 	p, err := cadre.Load(w.opts)
 	must(t, err)
 	defer p.Close()

@@ -461,3 +461,16 @@ func TestLaterMergeIsVerifiedAsItsTeamWas(t *testing.T) {
 		equal(t, fmt.Sprint(m.OK, w.exists(file), strings.Contains(m.Detail, "test -f made")), fmt.Sprint(want, want, !want))
 	}
 }
+
+func TestUndoAfterThePersonsMergeTakesBackOnlyThat(t *testing.T) {
+	w := newRepo(t, Script{"go": {write("earlier", "x"), isolated("make"), Say("done")}, "make": {write("merged", "x"), Say("ok")}})
+	w.chat(func(s *cadre.Session, say func(string) *cadre.Result) {
+		say("go")
+		_, err := s.Merge(w.ctx, "general-0")
+		must(t, err)
+	})
+	equal(t, w.exists("merged"), true)
+	_, err := w.repository().Undo(w.ctx)
+	must(t, err)
+	equal(t, fmt.Sprint(w.exists("earlier"), w.exists("merged")), "true false")
+}

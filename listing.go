@@ -1,6 +1,7 @@
 package cadre
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/url"
@@ -73,7 +74,7 @@ func (p *Project) Agents() Roster {
 	roster := Roster{Agents: []AgentInfo{}, Chains: []ChainInfo{}, Errors: append([]*FileError{}, found.Errors()...)}
 	for _, a := range found.All() {
 		_, note, err := delegate.OwnModel(p.models, a)
-		if bad, ok := errors.AsType[*FileError](err); ok {
+		if bad, ok := errors.AsType[*FileError](cmp.Or(err, p.checkGrants(a))); ok {
 			roster.Errors = append(roster.Errors, bad)
 			continue
 		}

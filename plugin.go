@@ -5,7 +5,9 @@ import (
 	"path/filepath"
 
 	"github.com/cadre/cadre/internal/extern/wasm"
+	"github.com/cadre/cadre/internal/spec"
 	"github.com/cadre/cadre/internal/tools/web"
+	"github.com/cadre/cadre/internal/workspace"
 )
 
 // plugins returns the session's host for them, which closes with it.
@@ -16,4 +18,18 @@ func (s *Session) plugins(fetcher *web.Web) *wasm.Host {
 	})
 	s.closers = append(s.closers, host.Close)
 	return host
+}
+
+// checkGrants finds a wrong grant before the agent is called.
+func (p *Project) checkGrants(a *spec.Agent) error {
+	for _, plugin := range a.Plugins {
+		ws, err := workspace.Open(p.dir, nil)
+		if err == nil {
+			err = wasm.CheckGrants(plugin.Grants, ws)
+		}
+		if err != nil {
+			return &FileError{File: a.Source, Line: 1, Message: err.Error()}
+		}
+	}
+	return nil
 }

@@ -97,6 +97,7 @@ func (s *stranger) Execute(ctx context.Context, c *a2asrv.ExecutorContext) iter.
 			move(a2a.TaskStateInputRequired, "Which one?", 0.25)
 			return
 		case "fail":
+			yield(a2a.NewArtifactEvent(c, a2a.NewTextPart("half a page")), nil)
 			move(a2a.TaskStateFailed, "out of paper", nil)
 			return
 		case "wait":
@@ -239,9 +240,10 @@ func TestRemoteOutcomes(t *testing.T) {
 			c.setup(s)
 			r := w.far(c.prompt)
 			if r.Error != nil {
-				r.Response = *r.Error
+				r.Response += "|" + *r.Error
 			}
 			has(t, r.Response, c.want)
+			equal(t, strings.HasPrefix(r.Response, "half a page|"), c.prompt == "fail")
 			equal(t, s.heard(), c.heard)
 		})
 	}
@@ -296,4 +298,18 @@ func TestACrashNeverSendsARemoteJobTwiceUnasked(t *testing.T) {
 	has(t, *w.resume("").Error, "outcome unknown")
 	equal(t, len(far.log), sent)
 	equal(t, w.resume("").OK, true)
+}
+
+func TestReadonlyReachesOnlyARemoteAgentThatIsSaidToRead(t *testing.T) {
+	w := newWorld(t, nil)
+	s := hire(w)
+	w.opts.Settings.Mode = "readonly"
+	_, err := w.tryRun("far")
+	refused(t, err, "cannot be kept from writing")
+	equal(t, s.heard(), "")
+
+	w.agent("far", "mode: readonly\nremote: "+s.URL)
+	r := w.far("sum")
+	equal(t, r.OK, true)
+	has(t, r.Agents[0].Notes[0], "unverified")
 }

@@ -200,7 +200,7 @@ func (r *Repository) Merge(ctx context.Context, branches []Branch) (merges []Mer
 		}
 	}
 	for _, o := range order {
-		more, err := r.mergeFrom(ctx, o, trees[o])
+		more, err := r.mergeFrom(ctx, o, trees[o], !slices.ContainsFunc(merges, func(m Merge) bool { return m.OK && m.Status != worktree.Nothing }))
 		for _, m := range more {
 			m.Detail = strings.Trim(m.Detail+"\n"+left[m.Tree], "\n")
 			merges = append(merges, m)
@@ -215,7 +215,7 @@ func (r *Repository) Merge(ctx context.Context, branches []Branch) (merges []Mer
 // An origin is the folder, from the root, and the settings of a session.
 type origin struct{ prefix, settings string }
 
-func (r *Repository) mergeFrom(ctx context.Context, o origin, trees []worktree.Tree) ([]Merge, error) {
+func (r *Repository) mergeFrom(ctx context.Context, o origin, trees []worktree.Tree, first bool) ([]Merge, error) {
 	var saved Settings
 	if err := json.Unmarshal([]byte(o.settings), &saved); err != nil {
 		return nil, fmt.Errorf("the settings that were saved with %s are damaged: %w", trees[0].Branch, err)
@@ -228,7 +228,7 @@ func (r *Repository) mergeFrom(ctx context.Context, o origin, trees []worktree.T
 	}
 	defer p.Close()
 	isolation := p.isolation()
-	options := worktree.MergeOptions{ScratchDir: isolation.Worktrees, Copy: isolation.Copy}
+	options := worktree.MergeOptions{ScratchDir: isolation.Worktrees, Copy: isolation.Copy, Mark: first}
 	if isolation.Verify.Text != "" {
 		options.Verify = func(ctx context.Context, root string) (bool, string, error) {
 			there := isolation

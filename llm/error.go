@@ -48,3 +48,12 @@ func FaultOf(err error) Fault {
 	}
 	return Rejected
 }
+
+// A Partial is a failure after which the model had already given something worth keeping.
+type Partial struct {
+	Err  error
+	Text string
+}
+
+func (p *Partial) Error() string { return p.Err.Error() }
+func (p *Partial) Unwrap() error { return p.Err }

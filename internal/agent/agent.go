@@ -8,6 +8,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/cadre/cadre/event"
@@ -75,7 +76,9 @@ func (a *Agent) Run(ctx context.Context) (answer string, err error) {
 			err = a.ask(ctx, false)
 		}
 	}
-	if err != nil {
+	if partial, ok := errors.AsType[*llm.Partial](err); ok {
+		return strings.TrimSpace(a.soFar() + "\n\n" + partial.Text), err
+	} else if err != nil {
 		return a.soFar(), err
 	}
 	return a.answer(), nil

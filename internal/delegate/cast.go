@@ -87,6 +87,8 @@ func (r *Role) chooseModel(w wish) (err error) {
 	switch {
 	case r.Remote != "" && p.desk.AllOn != "":
 		err = fmt.Errorf("%s is a remote agent, and all_subagents_on keeps every child on %s", r.Agent, p.desk.AllOn)
+	case r.Remote != "" && r.agent.Mode != tool.ReadOnly && !p.tree.Writes(p.node, &event.Spawn{Mode: r.Mode, Tools: tool.Core()}):
+		err = fmt.Errorf("%s is a remote agent, which cannot be kept from writing, and nothing may be written here; if it only reads, give its file mode: readonly", r.Agent)
 	case r.Remote != "":
 		r.Tools = tool.Keep(r.Tools, []string{"ask"})
 		r.model, err = p.desk.Models.Resolve("a2a/" + r.Remote)

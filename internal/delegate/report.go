@@ -46,9 +46,7 @@ func findings(a *event.Agent) (lines string) {
 	if c := a.Choice; c != nil {
 		lines += fmt.Sprintf("\n%s Best of %d, by the rule %s: %s", mark, len(a.Flow.Steps), c.Rule, cmp.Or(c.Winner, "no winner"))
 	}
-	if a.Remote != "" {
-		lines += "\n" + mark + " It is a remote agent, so all that it says is unverified, and what it did is not known."
-	} else if len(a.Tools) == 0 && a.Flow == nil {
+	if a.Remote == "" && len(a.Tools) == 0 && a.Flow == nil {
 		lines += "\n" + mark + " It had no tools, so it saw nothing but its brief."
 	}
 	if a.TakesTurns {

@@ -185,13 +185,14 @@ func (r *run) judge(survivors []survivor) (winner survivor, reason string, err e
 	}
 	role.Mode, role.Isolate, role.Runner = tool.ReadOnly, false, nil
 	share := room(role.Window()) / (2*len(survivors) + 1)
-	brief := judgeText + "\n[cadre] The task:\n" + clip(r.Input, share)
+	parts := []string{judgeText + "\n[cadre] The task:\n" + clip(r.Input, share)}
 	for i, s := range survivors {
-		brief += fmt.Sprintf("\n\n[cadre] Attempt %d says:\n%s", i+1, clip(s.Response, share))
+		parts = append(parts, fmt.Sprintf("[cadre] Attempt %d says:\n%s", i+1, clip(s.Response, share)))
 		if s.Base != nil {
-			brief += fmt.Sprintf("\n[cadre] The changes of attempt %d:\n%s", i+1, cmp.Or(clip(s.diff, share), "none"))
+			parts = append(parts, fmt.Sprintf("[cadre] The changes of attempt %d:\n%s", i+1, cmp.Or(clip(s.diff, share), "none")))
 		}
 	}
+	brief := strings.Join(parts, "\n\n")
 	judges, err := r.do([]job{r.aside("judge the attempts", brief, func() (delegate.Mold, error) { return role.Mold(r.node.Context()) })})
 	if err = cmp.Or(err, allOK(judges)); err != nil {
 		return winner, "", err

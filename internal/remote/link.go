@@ -82,7 +82,7 @@ func greeted(in *bufio.Reader) error {
 	if noise = bytes.TrimSpace(noise); len(noise) > 0 {
 		return fmt.Errorf("it printed %.200q and no greeting; its command must end in `cadre workspace serve`", noise)
 	}
-	return errors.New("it ended with no greeting; its command must end in `cadre workspace serve`")
+	return errors.New("it ended with no greeting")
 }
 
 // CheckProtocol refuses a peer whose protocol is not this one.

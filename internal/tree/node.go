@@ -22,16 +22,6 @@ import (
 	"github.com/cadre/cadre/tool"
 )
 
-var errCallerEnded = &stopError{"its caller ended first"}
-
-// A stopError is why an agent was stopped while the session went on.
-type stopError struct{ reason string }
-
-func (e *stopError) Error() string { return e.reason }
-
-// A runnerError is why an agent's files and commands are out of reach.
-type runnerError struct{ error }
-
 // A Node is a live agent, from its start or resume to its end. It is the
 // [agent.Host] of that agent, and its methods are for that agent's own use.
 type Node struct {
@@ -215,53 +205,6 @@ func (n *Node) settle(steps ...func() error) error {
 	}
 	n.box = n.newBox(n.site).WithEnv(n.scriptEnv)
 	return nil
-}
-
-// ending returns the event for an agent whose work came to this.
-func (n *Node) ending(answer string, err error) event.Event {
-	e := event.Event{Type: event.Ended, Agent: n.Name, Status: event.Completed, Text: answer, Choice: n.outcome.Choice}
-	if err == nil {
-		e.Data = n.outcome.Data
-		return e
-	}
-	cause := context.Cause(n.ctx)
-	err = cmp.Or(cause, err)
-	e.Error = err.Error()
-	switch short, _ := errors.AsType[*Shortfall](err); {
-	case short != nil:
-		e.Status = short.Status
-	case is[*stopError](err):
-		e.Status = event.Canceled
-	case is[*limit.Exceeded](err) || errors.Is(err, agent.ErrCut):
-		e.Status = event.Limit
-	case errors.Is(err, agent.ErrTimeUp):
-		e.Status = event.Checkpoint
-	case cause != nil && !is[storeError](err) && !is[runnerError](err):
-		e.Status, e.Error, e.Interrupted = event.Canceled, "interrupted", true
-	default:
-		e.Status = event.Failed
-	}
-	return e
-}
-
-func is[E error](err error) bool {
-	_, ok := errors.AsType[E](err)
-	return ok
-}
-
-// holdUnchecked keeps work from counting as completed if a stop has cut its check short. A resume then checks it.
-func (n *Node) holdUnchecked(end *event.Event) {
-	if end.Status != event.Completed || n.ctx.Err() == nil || n.Verify().Text == "" || n.Name == event.Lead {
-		return
-	}
-	due := end.Evidence != nil && end.Evidence.Verify.Failed() && end.Evidence.Verify.Exit == nil
-	if n.parent == nil && n.site.owner == nil {
-		n.View(func(a *event.Agent) { due = a.ChangedAt > a.CheckedAt || a.Stirred(a.CheckedAt) })
-	}
-	if due {
-		cut := n.ending(end.Text, n.ctx.Err())
-		end.Status, end.Error, end.Interrupted, end.Data, end.Choice = cut.Status, cut.Error, cut.Interrupted, nil, nil
-	}
 }
 
 // Tree returns the tree that n is in.

@@ -37,6 +37,7 @@ type MergeOptions struct {
 	Verify     func(ctx context.Context, dir string) (ok bool, report string, err error)
 	ScratchDir string   // where that checkout is made
 	Copy       []string // as for [Checkout.Populate]
+	Mark       bool     // a merge that changes files is a turn of its own, for [Checkout.Undo]
 }
 
 const maxRounds = 4
@@ -221,6 +222,11 @@ func (c *Checkout) dropScratch(ctx context.Context) error {
 func (m *merger) apply(ctx context.Context, s *stage, end state) (Status, error) {
 	if end.tree == m.start.Tree {
 		return Nothing, nil
+	}
+	if m.options.Mark {
+		if _, err := m.c.Mark(ctx); err != nil {
+			return "", err
+		}
 	}
 	staged := m.c.git.run(ctx, "diff-index", "--cached", "--quiet", m.start.Commit, "--")
 	if err := unlessNo(staged); err != nil {

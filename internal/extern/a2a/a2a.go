@@ -84,7 +84,7 @@ func (r *remote) Stream(ctx context.Context, req *llm.Request, on func(llm.Delta
 	reply := t.reply(r.name, fmt.Sprint("ask-", len(req.Messages)))
 	switch err = cmp.Or(err, t.failure()); {
 	case err != nil:
-		reply.Stop = llm.StopError
+		reply.Stop, err = llm.StopError, &llm.Partial{Err: err, Text: t.artifacts.text()}
 		t.cancel(ctx)
 	case reply.Stop == llm.StopCalls:
 		r.cancelOnStop(ctx, t)

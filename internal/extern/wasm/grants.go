@@ -19,6 +19,12 @@ type grants struct {
 	hosts       []*url.URL
 }
 
+// CheckGrants returns what is wrong with a plugin's grants for work in ws.
+func CheckGrants(texts []string, ws *workspace.Workspace) error {
+	_, err := parseGrants(texts, ws, nil)
+	return err
+}
+
 func parseGrants(texts []string, ws *workspace.Workspace, disabled []string) (grants, error) {
 	g := grants{ws: ws}
 	for _, text := range texts {
@@ -28,8 +34,8 @@ func parseGrants(texts []string, ws *workspace.Workspace, disabled []string) (gr
 		switch {
 		case target != "" && (kind == "read" || kind == "write"):
 			path, err := ws.Resolve(target)
-			if err != nil || !workspace.Within(ws.Root(), path) || filepath.IsAbs(target) {
-				return g, fmt.Errorf("the grant %q must be a relative path that stays in the agent's folder", text)
+			if err != nil || !workspace.Within(ws.Root(), path) || filepath.IsAbs(target) || strings.Contains(target, "*") {
+				return g, fmt.Errorf("the grant %q must be a relative path that stays in the agent's folder, and no glob", text)
 			}
 			if on("read") {
 				g.read = append(g.read, path)
