@@ -29,15 +29,15 @@ func TestTheUIPutsAGrandchildsWriteToThePerson(t *testing.T) {
 	w := l.ui().says("split").asks("lead › general-0 › general-1 asks", "edit README.md", "- # Sample", "+ # Example", "1 waiting on you")
 	w.rung(1)
 	equal(t, l.read("README.md"), "# Sample\n")
-	w.press("y").asks("write long.txt", "there is more").press(ctrlR, "\x1b[F").sees("the last line")
-	w.press("r", "keep it in one file", enter).rests("the person said no: keep it in one file").quits()
+	w.press("y", enter).asks("write long.txt", "there is more").press(ctrlR, "\x1b[F").sees("the last line")
+	w.press("r", enter, "keep it in one file", enter).rests("the person said no: keep it in one file").quits()
 	equal(t, l.read("README.md")+l.read("long.txt"), "# Example\n")
 }
 
 func TestCardsQueueAndASessionRuleSettlesTheRest(t *testing.T) {
 	l := newLab(t, script{"split": {tasks("a", "b", "c"), say("All in.")}, "a": {write("a", "1"), echo}, "b": {write("b", "1"), echo}, "c": {write("c", "1"), echo}})
 	w := l.ui().says("split").asks("1 of 3", "3 waiting on you")
-	w.press("n").asks("1 of 2").press("a").rests("All in.").quits()
+	w.press("n", enter).asks("1 of 2").press("a", enter).rests("All in.", "You have allowed write:**", "⊘ general-", "1 call denied").quits()
 	equal(t, l.read("a")+l.read("b")+l.read("c"), "11")
 }
 
@@ -57,7 +57,7 @@ func TestADraftNeverAnswersACard(t *testing.T) {
 	w := l.ui().says("job").sees("Working").press("sta").sees("❯ sta")
 	close(typing)
 	w.sees("write a.txt", "tab to answer").press("y and wait").sees("❯ stay and wait")
-	w.press(tab).asks("write a.txt").press("n").sees("│ Why?", "❯ stay and wait")
+	w.press(tab).asks("write a.txt").press("n", enter).sees("│ Why?", "❯ stay and wait")
 	w.press(enter).asks("queued: stay and wait", "Why?").press("because", enter)
 	w.rests("BECAUSE", "STAY AND WAIT").quits()
 	equal(t, l.read("a.txt"), "")
@@ -92,8 +92,9 @@ func TestQuitAndResume(t *testing.T) {
 	l.ui().says("split").sees("1 running · 1 done").quits().sees("cadre resume")
 
 	l.serve(script{"split": {heard}, "slow": {say("slow result")}})
-	w := l.window(80, 40, "resume").rests("❯ split", "Splitting.", "2 done", "QUICK RESULT", "SLOW RESULT")
-	w.says("/new").sees("Describe a job").press(up, up).sees("│ ❯ split").press(ctrlC)
+	w := l.window(80, 40, "resume").rests("■ Delegated", "/continue goes on")
+	w.says("/continue").rests("❯ split", "Splitting.", "2 done", "QUICK RESULT", "SLOW RESULT")
+	w.says("/new").sees("Describe a job").press(up, up, up).sees("│ ❯ split").press(ctrlC)
 	w.press("/resume ").sees("split  just now").press(enter).sees("SLOW RESULT").says("more").rests("Heard: MORE").quits()
 	equal(t, len(l.sessions()), 1)
 }
@@ -112,8 +113,8 @@ func TestEvidenceOpensItsDiffAndMerges(t *testing.T) {
 	}
 	l := newLab(t, script{"job": {all(isolated("a"), isolated("b")), say("On their branches.")}, "a": {write("a.txt", "alpha\n"), echo}, "b": {write("b.txt", "beta\n"), echo}})
 	w := l.ui("--mode", "auto", "--verify", "true").says("job").rests("verified · 1 file +1", "On their branches.")
-	w.press(tab, enter).sees("d diff").press(enter).sees("Evidence", "/merge general-0").press("d").sees("Changes by general-0", "verify: true → exit 0", "1 + alpha")
-	w.press("m").sees("merged 1 file")
+	w.press(tab, enter).sees("d diff").press(enter).sees("Evidence", "/merge general-0").says("/diff").sees("Changes by general-0", "verify: true → exit 0", "1 + alpha")
+	w.press("m").sees("▸ no").press(right, enter).sees("merged 1 file")
 	equal(t, l.read("a.txt")+l.read("b.txt"), "alpha\n")
 	w.says("/merge all").sees("sub-agent/general-1: merged").quits()
 	equal(t, l.read("b.txt"), "beta\n")
@@ -172,7 +173,7 @@ func TestEscapesStayTextInTheUI(t *testing.T) {
 		"edit": {write(noisy, noisy), say(noisy)},
 		"fail": {refuse(400, noisy)},
 	})
-	w := l.window(160, 40).sees("╭").says("job").asks("+ a␛]0;title␇␛[31;47m").press("y").asks("1. a␛]0;title").press(enter)
+	w := l.window(160, 40).sees("╭").says("job").asks("+ a␛]0;title␇␛[31;47m").press("y", enter).asks("1. a␛]0;title").press(enter)
 	w.rests("␛]0;title␇ x", "The end.").press(ctrlT, down).sees("lead › general-0", "+ a␛]0;title␇␛[31;47m").press(esc).quits()
 	w.written.lacks("\x1b]0;", "\u009b")
 }
@@ -204,7 +205,7 @@ func TestASignalStopsTheTreeAndRestoresTheTerminal(t *testing.T) {
 func TestAFirstRunExplainsTheChoices(t *testing.T) {
 	l := newLab(t, nil)
 	l.write(userSettings, "")
-	l.ui().sees("No model is set up yet", "ANTHROPIC_API_KEY", "Ollama", "cadre demo").says("hello").sees("✗ no model is set", "│ ❯ hello").press(ctrlC).quits()
+	l.ui().sees("No model is set up yet", "ANTHROPIC_API_KEY", "OPENAI_COMPATIBLE_BASE_URL", "Ollama", "cadre demo").says("hello").sees("✗ no model is set", "│ ❯ hello").press(ctrlC).quits()
 	equal(t, len(l.sessions()), 0)
 	l.write(userSettings, "mode = 'rw'")
 	l.window(80, 24).ends(2).sees(`unknown mode "rw"`)
@@ -220,6 +221,6 @@ func TestAHugeWriteAndAHugeReplyAreDrawn(t *testing.T) {
 	line := strings.Repeat("var a=1;", 600_000)
 	l := newLab(t, script{"job": {write("min.js", line), say(strings.Repeat("Some **words**.\n\n", 50_000) + "The end.")}})
 	l.endlessContext()
-	w := l.ui().says("job").asks("write min.js", "1 + var a=1;", "there is more").press("y").rests("The end.")
+	w := l.ui().says("job").asks("write min.js", "1 + var a=1;", "there is more").press("y", enter).rests("The end.")
 	w.press("\x1b[H").sees("write min.js · 1 line, 4.8 MB").quits()
 }

@@ -21,6 +21,7 @@ const (
 	esc   = "\x1b[27u" // which, unlike a bare escape, cannot run into the next key
 	up    = "\x1b[A"
 	down  = "\x1b[B"
+	right = "\x1b[C"
 	ctrlC = "\x03"
 	ctrlO = "\x0f"
 	ctrlR = "\x12"

@@ -78,7 +78,7 @@ func (c *call) draw(v canvas) []string {
 func (c *call) sign(v canvas) string {
 	switch a := c.log.session.state.Agent(c.log.agent); {
 	case c.denied:
-		return v.Amber.Of("⊘")
+		return v.Amber.Of(refusal)
 	case c.result != nil && c.result.Failed:
 		return v.sign(event.Failed)
 	case c.result != nil:

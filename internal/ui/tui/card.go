@@ -106,10 +106,12 @@ func (a *app) drawCard(c canvas) (lines []string, cursor *tea.Cursor) {
 		edge, foot = c.Amber, hints(width-6, "enter", "send", "esc", "back")
 	case d.writing():
 		edge, foot = c.Amber, hints(width-6, "enter", "answer", "tab", "later")
+	case d.letter != nil:
+		edge, foot = c.Amber, hints(width-6, "enter", "confirms", "esc", "back")
 	case d.focused:
-		edge, foot = c.Amber, hints(width-6, "tab", "later")
+		edge, foot = c.Amber, hints(width-6, "tab", "later", "a letter, then enter", "answers")
 		if len(a.pages) == 1 {
-			foot = hints(width-6, "tab", "later", "esc", "stops the turn")
+			foot = hints(width-6, "tab", "later", "a letter, then enter", "answers", "esc", "stops the turn")
 		}
 	}
 	return paint.Box(edge, title, body, foot, width), cursor
@@ -142,18 +144,21 @@ func (a *app) choices(card *card, c canvas) (lines []string) {
 		return nil
 	}
 	choice := func(k, label string) string {
-		if d.letter != nil && d.letter.String() != k {
-			return paint.Faint.Of(k + " " + label)
+		switch {
+		case d.letter == nil:
+			return key.Of(k) + " " + ink.Of(label)
+		case d.letter.String() == k:
+			return key.Of("▸ " + label)
 		}
-		return key.Of(k) + " " + ink.Of(label)
+		return paint.Faint.Of(k + " " + label)
 	}
 	if card.Kind == event.Raise {
 		return []string{choice("y", "yes") + "   " + choice("n", "no")}
 	}
 	lines = []string{choice("y", "yes") + "   " + choice("n", "no") + "   " + choice("r", "no, with a reason")}
 	if len(card.Rules) > 0 {
-		rules := ink.Of("yes, and for this session allow ") + ink.Of(paint.Bold.Of(paint.Text(strings.Join(card.Rules, ", "))))
-		lines = append(lines, paint.Hang(key.Of("a")+" ", paint.Wrap(paint.Cut(rules, 3*c.width), c.width-2))...)
+		always := choice("a", "yes, and for this session allow "+paint.Bold.Of(paint.Text(strings.Join(card.Rules, ", "))))
+		lines = append(lines, paint.Wrap(paint.Cut(always, 3*c.width), c.width)...)
 	}
 	return lines
 }

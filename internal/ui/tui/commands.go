@@ -51,8 +51,8 @@ func commands() []command {
 		{"/compact", "", "shorten the lead's context", nil, (*app).compact},
 		{"/continue", "", "go on with a job that was stopped", nil, (*app).continueJob},
 		{"/copy", "", "copy the latest answer", nil, plain((*app).copyAnswer)},
-		{"/resume", "SESSION", "open a saved session", sessions, func(a *app, l line) error { return a.switchTo(l.typed, &l.rest) }},
-		{"/new", "", "start a new session", nil, func(a *app, l line) error { return a.switchTo(l.typed, nil) }},
+		{"/resume", "SESSION", "open a saved session", sessions, func(a *app, l line) error { return a.switchTo(l, &l.rest) }},
+		{"/new", "", "start a new session", nil, func(a *app, l line) error { return a.switchTo(l, nil) }},
 		{"/help", "", "show the keys and commands", nil, plain((*app).showHelp)},
 		{"/quit", "", "stop all work, save and leave", nil, plain(func(a *app) { a.do(tea.Quit) })},
 	}
@@ -93,7 +93,7 @@ func (a *app) obey(to, typed, text string) error {
 	c := commandNamed(name)
 	switch {
 	case c != nil:
-	case strings.HasPrefix(name, "/") && !strings.ContainsAny(name[1:], "/."): // not a path
+	case strings.HasPrefix(name, "/") && !isPath(name):
 		return fmt.Errorf("there is no command %s; /help lists them", name)
 	case to == event.Lead:
 		a.prompt(typed, text)
@@ -120,6 +120,12 @@ func (a *app) obey(to, typed, text string) error {
 	return err
 }
 
+// isPath tells a word that starts with a slash from a mistyped command, and from two that have run together.
+func isPath(word string) bool {
+	first, _, _ := strings.Cut(word[1:], "/")
+	return strings.ContainsAny(word[1:], "/.") && commandNamed("/"+first) == nil
+}
+
 func named(f func(a *app, agent string)) func(*app, line) error {
 	return func(a *app, l line) error { f(a, l.rest); return nil }
 }
@@ -134,12 +140,15 @@ func (a *app) message(l line) error {
 	if text == "" {
 		return errUsage
 	}
+	to := a.session.state.Agent(agent)
+	if to != nil && !to.Status.Live() && agent != event.Lead {
+		return errors.New(takesNoMessage(to))
+	}
 	success := "Sent to " + agent
 	if agent == a.composer.to { // its page shows that
 		success = ""
 	}
 	// A question for the person is answered on its card.
-	to := a.session.state.Agent(agent)
 	a.send(event.Command{Action: event.Message, Agent: agent, Text: text, Mail: to != nil && to.Parent == ""}, l.typed, success)
 	return nil
 }
@@ -151,8 +160,22 @@ func (a *app) adjust(l line, verb string, change func(context.Context, *cadre.Se
 }
 
 func (a *app) setModel(l line) error {
-	change := func(_ context.Context, s *cadre.Session) error { return s.SetModel(l.rest) }
-	return a.adjust(l, "Changing the model", change, func() { a.setting.model = l.rest })
+	var unlisted string
+	change := func(ctx context.Context, s *cadre.Session) error {
+		if err := s.SetModel(l.rest); err != nil {
+			return err
+		}
+		setup, err := s.Setup(ctx)
+		if !slices.ContainsFunc(s.Project().Models(ctx), func(m cadre.ModelInfo) bool { return m.Name == setup.Model }) {
+			unlisted = setup.Model
+		}
+		return err
+	}
+	return a.adjust(l, "Changing the model", change, func() {
+		if a.setting.model = l.rest; unlisted != "" {
+			a.session.chat.add(warning("The model is now " + unlisted + ", which is neither listed by its provider nor in your settings. /model shows those that are."))
+		}
+	})
 }
 
 func (a *app) setMode(l line) error {

@@ -57,6 +57,8 @@ type composer struct {
 	drafts map[string]string
 	pastes map[string]string // by the label that stands for each
 
+	returned string // what has come back into the input unsent
+
 	history  []string // the latest first
 	recalled int      // how far back in it the input is; 0 is the draft
 	unsent   string   // that draft
@@ -81,11 +83,18 @@ func (c *composer) set(text string) {
 }
 
 // restore puts back what could not be sent, before what has been typed since.
+// It would turn a command into a message, so then it only goes into the history.
 func (c *composer) restore(agent, text string) {
-	if agent == c.to {
-		c.set(strings.TrimSpace(text + "\n" + c.Value()))
-	} else {
+	switch draft := c.Value(); {
+	case agent != c.to:
 		c.drafts[agent] = strings.TrimSpace(text + "\n" + c.drafts[agent])
+	case draft != c.returned && strings.HasPrefix(draft, "/"):
+		c.remember(text)
+	default:
+		c.set(strings.TrimSpace(text + "\n" + draft))
+		if draft == "" || draft == c.returned {
+			c.returned = c.Value()
+		}
 	}
 }
 
@@ -124,6 +133,10 @@ func (c *composer) expand(typed string, s *cadre.Session) (text string, err erro
 
 func (a *app) edit(msg tea.KeyPressMsg) {
 	c := &a.composer
+	if msg.Text == "/" && c.Value() == c.returned { // a new command, not more of that
+		c.take()
+	}
+	c.returned = ""
 	row := c.LineInfo()
 	switch key := msg.String(); {
 	case key == "enter" && strings.HasSuffix(c.Value(), `\`):
@@ -142,12 +155,16 @@ func (a *app) edit(msg tea.KeyPressMsg) {
 // take empties the input into the history.
 func (c *composer) take() string {
 	text := strings.TrimSpace(c.Value())
-	if text != "" {
-		c.history = append([]string{text}, slices.DeleteFunc(c.history, func(old string) bool { return old == text })...)
-	}
+	c.remember(text)
 	c.Reset()
 	c.recalled = 0
 	return text
+}
+
+func (c *composer) remember(text string) {
+	if text != "" {
+		c.history = append([]string{text}, slices.DeleteFunc(c.history, func(old string) bool { return old == text })...)
+	}
 }
 
 func (a *app) recall(step int) {
@@ -210,6 +227,8 @@ func pastMessages(opts cadre.Options) (texts []string) {
 func (a *app) drawComposer(c canvas) ([]string, *tea.Cursor) {
 	input := &a.composer
 	switch {
+	case a.page().(*conversation).ended():
+		input.Placeholder = "A command, or esc to go back"
 	case input.to != event.Lead:
 		input.Placeholder = "Message " + paint.Line(input.to)
 	case a.job != nil:

@@ -53,10 +53,19 @@ func (p *conversation) subject() *event.Agent {
 	return p.log.session.state.Agent(p.log.agent)
 }
 
-// listens reports whether there is anyone to type to. A draft keeps the input
-// after its agent has ended, so that the keys being typed do not become commands.
-func (p *conversation) listens() bool {
-	return p.picked == nil && (p.isChat() || p.subject().Status.Live() || p.app.composer.Value() != "")
+// listens reports whether the input has the keys. It stays after its agent has
+// ended, so that a letter is never a command.
+func (p *conversation) listens() bool { return p.picked == nil }
+
+func (p *conversation) ended() bool { return !p.isChat() && !p.subject().Status.Live() }
+
+// takesNoMessage says why an agent that has ended does not, and what to do instead.
+func takesNoMessage(a *event.Agent) string {
+	advice := "Ask the lead to resume it."
+	if a.By == event.ByPerson {
+		advice = "Start another with /run, or write to the lead."
+	}
+	return a.Name + " has ended, so it reads no messages. " + advice
 }
 
 // waiting returns the person's messages that the agent has yet to read.
@@ -121,7 +130,8 @@ func breadcrumb(path []string, width int) string {
 }
 
 func (p *conversation) key(key string) bool {
-	listens := p.listens()
+	drafting := p.app.composer.Value() != ""
+	browsing := p.ended() && !drafting
 	switch {
 	case key == "tab" && p.picked == nil, key == "shift+tab", key == "up" && p.picked != nil:
 		p.pick(-1)
@@ -129,13 +139,13 @@ func (p *conversation) key(key string) bool {
 		p.pick(1)
 	case p.picked != nil:
 		return p.keyOnBlock(key)
-	case key == "up" && !listens:
+	case key == "up" && browsing:
 		p.scroll(-1)
-	case key == "down" && !listens:
+	case key == "down" && browsing:
 		p.scroll(1)
-	case key == "left" && !listens:
+	case key == "left" && browsing:
 		p.app.back()
-	case (key == "home" || key == "end") && listens && p.app.composer.Value() != "":
+	case (key == "home" || key == "end") && drafting:
 		return false
 	default:
 		return p.scroller.key(key)
@@ -217,7 +227,7 @@ func (p *conversation) keys() []string {
 	switch {
 	case p.picked != nil:
 		return []string{"↑↓", "move", "enter", "open", "esc", "input", "ctrl+o", "unfold all"}
-	case !p.follow && p.listens():
+	case !p.follow && !p.ended():
 		return []string{"end", "to the latest"}
 	case a == nil && len(p.log.session.state.Agents) > 1:
 		return []string{"ctrl+t", "tree", "tab", "details", "/help", ""}
@@ -226,7 +236,7 @@ func (p *conversation) keys() []string {
 	case a.Status.Live():
 		return []string{"esc", "back", "ctrl+x", "stop", "tab", "details"}
 	case a.Evidence != nil:
-		return []string{"esc", "back", "d", "diff and merge", "↑↓", "scroll", "tab", "details"}
+		return []string{"esc", "back", "/diff", "", "/merge", "", "↑↓", "scroll", "tab", "details"}
 	}
 	return []string{"esc", "back", "↑↓", "scroll", "tab", "details"}
 }

@@ -86,9 +86,9 @@ func (d *delegation) head(c canvas, t tally, width int) string {
 		sign = c.sign(event.Running)
 	case t.total() == 0:
 		return paint.Cut(d.calls[0].sign(c)+" "+paint.Bold.Of("task")+" "+paint.Line(d.calls[0].arg("description")), width)
-	case t.failed > 0:
+	case t.failed > 0, t.denied > 0 && t.stopped == 0:
 		sign = c.Amber.Of("!")
-	case t.done == 0:
+	case t.stopped > 0:
 		sign = c.sign(event.Canceled)
 	}
 	total := ""

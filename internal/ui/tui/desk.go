@@ -13,11 +13,10 @@ import (
 )
 
 // A card takes no key until the person has had time to see it, and has stopped
-// typing. Even then, a y, a or n that turns out to start a word is no answer.
+// typing. Even then a letter only selects an answer, since it may start a word.
 const (
 	glance = 300 * time.Millisecond
 	lull   = time.Second
-	beat   = 300 * time.Millisecond
 )
 
 // A desk decides when keys go to the first card.
@@ -32,7 +31,7 @@ type desk struct {
 	reasoning bool // they are writing why not
 	field     textarea.Model
 	timing    bool
-	letter    *tea.KeyPressMsg // that answers, unless more follow within a beat
+	letter    *tea.KeyPressMsg // that has selected an answer, for Enter to confirm
 }
 
 func (d *desk) writing() bool { return d.focused && (d.reasoning || d.card.inWords()) }
@@ -90,15 +89,8 @@ func (a *app) pressOnCard(msg tea.KeyPressMsg) bool {
 	d, key := &a.desk, msg.String()
 	switch {
 	case d.card == nil:
-	case d.letter != nil && msg.Text != "" && key != d.letter.String():
-		if a.typing() {
-			a.edit(*d.letter)
-		}
-		d.letter, d.focused = nil, false
-	case d.letter != nil:
-		a.decide()
-		a.deal()
-		return key == "enter" || msg.Text != "" || a.pressOnCard(msg)
+	case d.letter != nil && a.confirm(msg):
+		return true
 	case key == "ctrl+r":
 		if !a.reading() {
 			a.show(strings.Join(d.card.Path, " › ")+" asks", d.card.content(a.session.state.Session.Dir)...).card = d.card
@@ -115,7 +107,7 @@ func (a *app) pressOnCard(msg tea.KeyPressMsg) bool {
 		return true
 	case d.writing() && a.write(msg), d.focused && !d.writing() && a.choose(msg):
 		return true
-	case d.focused && a.typing() && msg.Text != "":
+	case d.focused && msg.Text != "":
 		d.focused = false
 	}
 	d.typedAt, d.chained = time.Now(), false
@@ -123,25 +115,42 @@ func (a *app) pressOnCard(msg tea.KeyPressMsg) bool {
 }
 
 func (a *app) choose(msg tea.KeyPressMsg) bool {
-	switch d, key := &a.desk, msg.String(); {
-	case key == "y", key == "n", key == "a" && len(d.card.Rules) > 0:
+	d, key := &a.desk, msg.String()
+	if key == "y" || key == "n" || key == "a" && len(d.card.Rules) > 0 || key == "r" && d.card.Kind != event.Raise {
 		d.letter = &msg
-		a.after(beat, func() {
-			if d.letter == &msg {
-				a.decide()
-			}
-		})
-	case key == "r" && d.card.Kind != event.Raise:
-		d.reasoning, d.field.Placeholder = true, "Why not, or what to do instead"
-	default:
-		return false
 	}
-	return true
+	return d.letter != nil
 }
 
-func (a *app) decide() {
-	key := a.desk.letter.String()
-	a.answer(event.Answer{Yes: key != "n", Always: key == "a"})
+// confirm reports whether the key that follows a letter was for the card.
+func (a *app) confirm(msg tea.KeyPressMsg) bool {
+	d, key, letter := &a.desk, msg.String(), a.desk.letter.String()
+	switch {
+	case msg.Text != "":
+		a.spill()
+		return false
+	case key == "enter" && letter == "r":
+		d.reasoning, d.field.Placeholder = true, "Why not, or what to do instead"
+	case key == "enter":
+		a.answer(event.Answer{Yes: letter != "n", Always: letter == "a"})
+	case key == "esc":
+		a.closedAt = time.Now()
+	}
+	d.letter = nil
+	return key == "enter" || key == "esc" || key == "backspace"
+}
+
+// spill moves a letter that has turned out to be text into the input.
+func (a *app) spill() {
+	d := &a.desk
+	if d.letter == nil {
+		return
+	}
+	if !a.typing() {
+		a.home()
+	}
+	a.edit(*d.letter)
+	d.letter, d.focused = nil, false
 }
 
 func (a *app) write(msg tea.KeyPressMsg) bool {

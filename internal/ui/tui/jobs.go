@@ -179,7 +179,7 @@ func (a *app) begin(s *session) {
 	a.adopt(s)
 	if a.Job.Prompt != "" {
 		a.prompt(a.Job.Prompt, a.Job.Prompt)
-	} else if s.unfinished() {
+	} else if s.crashed() {
 		a.goOn()
 	}
 }
@@ -192,12 +192,9 @@ func (a *app) adopt(s *session) {
 }
 
 // switchTo closes the session once a saved one is open, or with no id a new one.
-func (a *app) switchTo(typed string, id *string) error {
-	if a.job != nil {
-		return errors.New("a job is running; Esc stops it")
-	}
+func (a *app) switchTo(l line, id *string) error {
 	var next *session
-	old, set := a.session, a.setting
+	set := &a.setting // its model and mode change only between orders
 	open := func(context.Context, *cadre.Session) (err error) {
 		if next, err = a.open(id); err != nil || id != nil {
 			return err
@@ -210,14 +207,14 @@ func (a *app) switchTo(typed string, id *string) error {
 		}
 		return err
 	}
-	a.enqueue(&order{typed: typed, verb: "Opening", run: open, done: func() {
+	return a.adjust(l, "Opening", open, func() {
+		old := a.session
 		a.adopt(next)
 		if err := old.close(); err != nil {
 			next.chat.add(failure(err.Error()))
 		}
-		if top := next.state.Top; top != nil && top.Status.Live() {
+		if next.crashed() {
 			next.chat.add(note("This session's process ended in the middle of a job; /continue goes on with it."))
 		}
-	}})
-	return nil
+	})
 }

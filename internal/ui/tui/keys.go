@@ -15,6 +15,7 @@ const bounce = 700 * time.Millisecond
 func (a *app) press(msg tea.KeyPressMsg) {
 	key, shown := msg.String(), a.flash.text
 	a.flash = flash{}
+	_, inTree := a.page().(*treePage)
 	// twice reports whether the key was pressed just before too, and else asks for that.
 	twice := func(effect string) bool {
 		text := "Press " + key + " again to " + effect
@@ -29,7 +30,7 @@ func (a *app) press(msg tea.KeyPressMsg) {
 	case a.pressOnCard(msg):
 	case a.typing() && a.pressOnMenu(key):
 	case key == "ctrl+c" && a.drafting():
-		a.composer.Reset()
+		a.composer.take()
 	case key == "ctrl+c" && a.job != nil && !a.job.stopping:
 		a.stopJob()
 	case key == "ctrl+c", key == "ctrl+d" && a.composer.Value() == "":
@@ -42,11 +43,11 @@ func (a *app) press(msg tea.KeyPressMsg) {
 		a.canvas.unfolded = !a.canvas.unfolded
 	case key == "ctrl+l":
 		a.do(tea.ClearScreen)
-	case key == "ctrl+x", key == "x" && !a.typing():
+	case key == "ctrl+x", key == "x" && inTree:
 		if agent := a.page().subject(); agent != nil && agent.Status.Live() && twice("stop "+agent.Name) {
 			a.send(event.Command{Action: event.Stop, Agent: agent.Name}, "", "")
 		}
-	case key == "d" && !a.typing() && a.page().subject() != nil:
+	case key == "d" && inTree && a.page().subject() != nil:
 		a.showDiff(a.page().subject().Name)
 	case a.page().key(key):
 	case key == "esc":
@@ -71,7 +72,8 @@ func (a *app) escape() {
 }
 
 func (a *app) paste(text string) {
-	a.desk.typedAt, a.desk.letter = time.Now(), nil
+	a.desk.typedAt = time.Now()
+	a.spill()
 	if a.desk.writing() {
 		a.desk.field, _ = a.desk.field.Update(tea.PasteMsg{Content: a.composer.label(text)})
 		return

@@ -44,7 +44,7 @@ func (k look) modelChoices(problem error, width int) []string {
 		{""},
 		{bold("Local"), "Start Ollama with a model that takes tools, then pick it with " + code("/model") + "."},
 		{""},
-		{bold("Your server"), "Add a provider to " + code("~/.config/cadre/config.toml") + "; " + code("cadre doctor") + " checks it."},
+		{bold("Your server"), "Set " + code("OPENAI_COMPATIBLE_BASE_URL") + " and start cadre again, or add a provider to " + code("~/.config/cadre/config.toml") + "; " + code("cadre doctor") + " checks it."},
 		{""},
 		{bold("Just looking"), code("cadre demo") + " needs no key."},
 	}, width)))
@@ -65,7 +65,7 @@ func (a *app) showHelp() {
 		{"tab", "step through calls and delegations, or go to a card"},
 		{"ctrl+o", "unfold every call"},
 		{"pgup pgdn", "scroll, as does the wheel; shift+drag selects text"},
-		{"ctrl+c", "clear the input, stop the turn, or twice, quit"},
+		{"ctrl+c", "clear the input (↑ brings it back), stop the turn, or twice, quit"},
 	}
 	var rows [][]string
 	for _, c := range commands() {

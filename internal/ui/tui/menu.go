@@ -133,6 +133,12 @@ func containing(all []choice, part string) (found []choice) {
 	return found
 }
 
+// plain reports whether the first choice, and no other, contains the word.
+func (m *menu) plain() bool {
+	found := containing(m.choices, strings.ToLower(m.word))
+	return len(found) == 1 && found[0] == m.choices[0]
+}
+
 // pressOnMenu reports whether the key was for the menu.
 func (a *app) pressOnMenu(key string) bool {
 	m := &a.menu
@@ -151,18 +157,35 @@ func (a *app) pressOnMenu(key string) bool {
 		m.dismissed, a.closedAt = a.composer.Value(), time.Now()
 	case "tab", "enter":
 		c := m.choices[m.at]
-		if key == "enter" && c.value == m.word {
+		if key == "enter" && (c.value == m.word || !m.moved && a.spelledOut()) {
 			return false
 		}
-		// A near match is filled in to be seen first: /stop scout-1 must not stop scout-10.
-		sure := m.moved || m.word == "" || m.topic == "/"
-		if a.complete(c); key == "enter" && c.final && sure {
+		sure := m.moved || m.word == "" || m.topic == "/" || m.plain()
+		switch {
+		case key == "tab" || !c.final:
+			a.complete(c)
+		case sure:
+			a.complete(c)
 			a.submit()
+		default: // the person sees which it would be first
+			m.moved = true
+			a.inform("Enter again takes " + c.shown())
 		}
 	default:
 		return false
 	}
 	return true
+}
+
+// spelledOut reports whether an argument is a whole name as it stands: /stop scout-1 must not stop scout-10.
+func (a *app) spelledOut() bool {
+	switch m := &a.menu; m.topic {
+	case "/model":
+		return len(containing(m.choices, strings.ToLower(m.word))) == 0
+	case "/msg", "/stop", "/diff", "/merge":
+		return m.word == "all" || a.session.state.Agent(m.word) != nil
+	}
+	return false
 }
 
 func (a *app) complete(c choice) {

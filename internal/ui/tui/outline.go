@@ -27,6 +27,7 @@ func (r row) id() string {
 // A tally sums agents and all under them.
 type tally struct {
 	running, waiting, queued, done, failed, stopped int
+	denied                                          int // calls
 	spend                                           event.Spend
 }
 
@@ -39,6 +40,7 @@ func (t *tally) add(agents ...*event.Agent) {
 
 func (t *tally) count(a *event.Agent) {
 	t.spend.Merge(a.Spend)
+	t.denied += a.Denials
 	switch {
 	case a.Flow != nil: // it is its steps
 	case a.Status == event.Running:

@@ -79,6 +79,8 @@ type pager struct {
 	blocks []block
 	branch *event.Agent // whose diff it shows, if anyone's
 	card   *card        // whose content it shows, if any
+
+	asking, agreed bool // whether to merge it
 }
 
 func (a *app) show(title string, blocks ...block) *pager {
@@ -90,17 +92,47 @@ func (a *app) show(title string, blocks ...block) *pager {
 func (p *pager) draw(c canvas, height int) []string {
 	inner := c
 	inner.width -= 2
-	body := p.scroller.draw(p.blocks, inner, height-2)
+	question := p.question(inner)
+	body := p.scroller.draw(p.blocks, inner, max(height-2-len(question), 0))
 	more := ""
 	if !p.follow {
 		more = paint.Faint.Of("↓ more")
 	}
-	return append(heading(c, paint.Bold.Of(paint.Line(p.title)), more), margin(body)...)
+	return append(heading(c, paint.Bold.Of(paint.Line(p.title)), more), margin(append(body, question...))...)
+}
+
+func (p *pager) question(c canvas) []string {
+	if !p.asking {
+		return nil
+	}
+	width, pointed := min(c.width, measure), (c.Amber + ";" + paint.Bold).Of
+	choices := pointed("▸ no") + "     merge"
+	if p.agreed {
+		choices = "  no   " + pointed("▸ merge")
+	}
+	body := paint.Wrap("Merge the changes by "+paint.Bold.Of(paint.Line(p.branch.Name))+" into your files?", width-4)
+	return paint.Box(c.Amber, "", append(body, choices), "", width)
+}
+
+// answer takes an arrow and then Enter as a yes, which running text cannot give.
+func (p *pager) answer(key string) {
+	if key == "left" || key == "right" {
+		p.agreed = key == "right"
+		return
+	}
+	if key == "enter" && p.agreed {
+		p.app.merge(p.branch.Name)
+	}
+	p.asking, p.agreed = false, false
 }
 
 func (p *pager) mergeable() bool { return p.branch != nil && p.branch.Unmerged() }
 
 func (p *pager) key(key string) bool {
+	if p.asking {
+		p.answer(key)
+		return true
+	}
 	switch key {
 	case "up", "k":
 		p.scroll(-1)
@@ -111,9 +143,7 @@ func (p *pager) key(key string) bool {
 	case "q", "left":
 		p.app.back()
 	case "m":
-		if p.mergeable() {
-			p.app.merge(p.branch.Name)
-		}
+		p.asking = p.mergeable()
 	default:
 		return p.scroller.key(key)
 	}
@@ -121,6 +151,9 @@ func (p *pager) key(key string) bool {
 }
 
 func (p *pager) keys() []string {
+	if p.asking {
+		return []string{"←→", "choose", "enter", "confirm", "esc", "back"}
+	}
 	if p.mergeable() {
 		return []string{"esc", "back", "m", "merge", "↑↓", "scroll"}
 	}

@@ -16,6 +16,7 @@ import (
 
 const (
 	attention = "◆" // the sign of all that waits on the person
+	refusal   = "⊘" // of a call that was denied, and of its agent
 	spinTime  = 100 * time.Millisecond
 )
 
@@ -51,6 +52,8 @@ func (c canvas) signOf(a *event.Agent) string {
 		return c.Amber.Of(attention)
 	case a.Status == event.Completed && troubled(a):
 		return c.sign(event.Failed)
+	case a.Status == event.Completed && a.Denials > 0:
+		return c.Amber.Of(refusal)
 	}
 	return c.sign(a.Status)
 }
@@ -79,6 +82,8 @@ func (c canvas) activity(a *event.Agent) string {
 		if under.live() > 0 {
 			return paint.Faint.Of(fmt.Sprint("waits for ", under.live()))
 		}
+	case a.Status == event.Completed && a.Denials > 0:
+		return join(c.Amber.Of(denied(a.Denials)), c.outcome(a))
 	case a.Status == event.Completed:
 		return c.outcome(a)
 	case troubled(a):
@@ -86,6 +91,8 @@ func (c canvas) activity(a *event.Agent) string {
 	}
 	return paint.Faint.Of(word(a.Status))
 }
+
+func denied(calls int) string { return event.Count(calls, "call") + " denied" }
 
 func (c canvas) progress(ended, all int) string {
 	const cells = 10
@@ -120,8 +127,12 @@ func (k look) counts(t tally, width int) string {
 		}
 		return style.Of(fmt.Sprint(n, " ", word))
 	}
+	refused := ""
+	if t.denied > 0 {
+		refused = k.Amber.Of(denied(t.denied))
+	}
 	return within(width, count(t.running, k.Accent, "running"), count(t.failed, k.Bad, "failed"), count(t.waiting, paint.Faint, "waiting"),
-		count(t.queued, paint.Faint, "queued"), count(t.done, paint.Faint, "done"), count(t.stopped, paint.Faint, "stopped"))
+		count(t.queued, paint.Faint, "queued"), count(t.done, paint.Faint, "done"), count(t.stopped, paint.Faint, "stopped"), refused)
 }
 
 func (c canvas) elapsed(a *event.Agent) string {

@@ -100,7 +100,11 @@ func (s *session) apply(e event.Event) {
 		}
 		a.Started = e.Time // its row times this run, not the pause before it
 	}
+	granted := len(s.state.Granted)
 	s.state.Apply(e)
+	if rules := s.state.Granted[granted:]; len(rules) > 0 {
+		s.chat.add(warning("You have allowed " + strings.Join(rules, ", ") + " for the rest of this session."))
+	}
 	s.track(e)
 	if l := s.logs[e.Agent]; l != nil {
 		l.receive(e)
@@ -166,8 +170,8 @@ func (a *app) follow(name string) *log {
 	return l
 }
 
-// unfinished reports whether the latest job was cut off.
-func (s *session) unfinished() bool {
+// crashed reports whether a saved session's process ended in a job that nobody had stopped.
+func (s *session) crashed() bool {
 	top := s.state.Top
-	return top != nil && (top.Status.Live() || top.Interrupted)
+	return top != nil && top.Status.Live() && top.Halt == ""
 }

@@ -101,7 +101,7 @@ func TestAKeyThatIsHeldDownAnswersOneCard(t *testing.T) {
 	r := newRig(t, llmtest.Script{"job": {llmtest.Tasks("a", "b", "c")}, "a": writes("a"), "b": writes("b"), "c": writes("c")})
 	r.types("job\r")
 	r.sees("3 waiting on you")
-	r.types("\t" + strings.Repeat("y", 20))
+	r.types("\t" + "y" + strings.Repeat("\r", 20))
 	if len(r.session.cards) != 2 || r.composer.Value() != "" {
 		t.Errorf("the screen is:\n%s", r.screen())
 	}

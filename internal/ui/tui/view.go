@@ -77,6 +77,9 @@ func (a *app) pending(c canvas) (lines []string) {
 			line := c.sign(event.Running) + " " + j.doing() + paint.Faint.Of(" · "+clock(c.now.Sub(j.began))+"   ")
 			lines = append(lines, line+hints(width-ansi.StringWidth(line), "esc", "stops"))
 		}
+		if chat.ended() && a.flash.text == "" {
+			lines = append(lines, paint.Wrap(paint.Faint.Of(paint.Line(takesNoMessage(chat.subject()))), width)...)
+		}
 		waiting := chat.waiting()
 		for i, text := range waiting {
 			if i == 2 && len(waiting) > 3 {
@@ -116,16 +119,15 @@ func (a *app) status(c canvas) string {
 	}
 	spend = paint.Faint.Of(price(state.Spend))
 	model, mode := paint.Line(set.Model), ""
-	spare := []*string{new(""), &context, &mode, &model}
 	if set.Mode == "auto" {
-		mode, spare[2], spare[3] = c.Amber.Of("auto mode"), &model, &mode
+		mode = c.Amber.Of("auto mode")
 	} else if set.Mode != "" {
 		mode = paint.Faint.Of(string(set.Mode) + " mode")
 	}
 	if set.problem != nil {
 		model = c.Amber.Of("no model")
 	}
-	for _, least := range spare {
+	for _, least := range []*string{new(""), &context, &model, &spend, &running, &asked} {
 		*least = ""
 		if ansi.StringWidth(join(model, mode, asked, running, context, spend)) <= c.width-2 {
 			break
