@@ -8,9 +8,11 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"path"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 )
@@ -55,6 +57,8 @@ func TestConsoleCatchesUpAfterAReloadAndALostConnection(t *testing.T) {
 	line.pulled.Store(true)
 	line.CloseClientConnections()
 	page.sees("dialog", "Connection lost")
+	page.enter("dialog textarea", "Hello?")
+	page.sees("[role=alert]", "Not sent")
 	close(goOn)
 	ended.await(t, 1)
 	line.pulled.Store(false)
@@ -66,17 +70,28 @@ func TestConsoleCatchesUpAfterAReloadAndALostConnection(t *testing.T) {
 func TestConsoleResumesASessionAfterACrash(t *testing.T) {
 	l := newSoleLab(t, script{"Start": {tasks("work"), echo}, "work": {hang}})
 	s := l.service()
-	page := s.console(s.converse(args{"text": "Start"}))
+	session := s.converse(args{"text": "Start"})
+	page := s.console(session)
 	page.stands("general-0", "Running")
 
 	page.expected.Store(true)
 	s.process.kill()
+	killed := time.Now().UnixMilli()
 	page.sees("main", "Connection lost")
+	page.enter("textarea", "Hello?")
+	page.sees("[role=alert]", "Not sent")
 	l.serve(script{"Start": {tasks("work"), echo}, "work": {say("Worked.")}})
-	l.service("--listen=" + strings.TrimPrefix(s.url, "http://"))
+	s = l.service("--listen=" + strings.TrimPrefix(s.url, "http://"))
 	page.stands("general-0", "Interrupted")
+	page.misses("[role=alert]", "")
 	page.click("button", "Resume")
 	page.sees(".markdown", "Worked.")
+
+	tree := s.follow("/v1/watch?tree=true&session="+path.Base(session), 0).next("tree", "reset")
+	for _, agent := range []string{"lead", "general-0"} {
+		before := tree.at(fmt.Sprintf(`spans.#(agent==%q)#|#(at<=%d)#.phase`, agent, killed)).Array()
+		equal(t, before[len(before)-1].Str, "ended")
+	}
 }
 
 func TestConsoleSignIn(t *testing.T) {
@@ -92,6 +107,10 @@ func TestConsoleSignIn(t *testing.T) {
 	page.click("button", "Sign out")
 	page.act(chromedp.Reload())
 	page.sees("h1", "Sign in")
+	page.act(chromedp.Navigate("about:blank"), chromedp.Navigate(s.url+"/#page=roster"))
+	page.sees("h1", "Sign in")
+	page.until(`(token) => Boolean(location.hash = "token=" + token)`, serverToken)
+	page.sees(".member", "scout")
 }
 
 func TestConsolePagesALongTranscript(t *testing.T) {

@@ -9,6 +9,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/tidwall/gjson"
+
+	"github.com/cadre/cadre/llm/llmtest"
 )
 
 func TestConsoleSteersARunAndMergesItsWork(t *testing.T) {
@@ -30,8 +32,8 @@ func TestConsoleSteersARunAndMergesItsWork(t *testing.T) {
 
 	page.enter("textarea", "Ship it")
 	page.click(".ask button", "BSD")
-	page.click(".call summary", "ask")
-	page.sees(".call .code:last-child", "BSD")
+	page.sees(".transcript .markdown", "Which licence?")
+	page.sees(".bubble", "BSD")
 
 	page.click("[role=treeitem][aria-level='3']", "draft")
 	page.sees("dialog .sheet-top", "lead › general-0 › general-")
@@ -52,6 +54,8 @@ func TestConsoleSteersARunAndMergesItsWork(t *testing.T) {
 	page.click("[role=treeitem]", "dawdle")
 	page.click("dialog button", "Stop")
 	page.sees("dialog .badge", "Stopped")
+	page.sees("dialog .callout", "You stopped general-")
+	page.sees("dialog:focus", "")
 	page.press(kb.Escape)
 	page.sees(".markdown strong", "Shipped.")
 
@@ -76,13 +80,14 @@ func TestConsoleWorksByKeyboardAlone(t *testing.T) {
 	page := l.service().console("")
 
 	page.tabTo("textarea", "")
-	page.press("/agent surv")
+	page.press("/surv")
 	page.sees("[role=option][aria-selected=true]", "surveyor")
 	page.press(kb.Enter + "Look around" + kb.Enter)
 	page.sees(".bubble", "/agent surveyor Look around")
 	page.tabTo(".ask input", "")
 	page.press("Only look" + kb.Enter)
 	page.sees(".markdown", "Seen.")
+	page.sees(".queue:focus", "")
 	equal(t, l.read("no.txt"), "")
 
 	page.tabTo("[role=tree]", "+4 more done")
@@ -132,15 +137,92 @@ func TestConsoleOverviewPutsThoseWhoWaitFirst(t *testing.T) {
 
 	s.post("/v1/approvals/"+s.get("/v1/approvals").at("approvals.0.id").Str, args{"yes": false}).is(200)
 	page.misses(".ask", "")
+	page.misses(".running", "touch ran")
 	page.click(".running button", "Stop lead")
 	page.until(`() => document.querySelectorAll(".running > *").length === 1`)
+}
+
+func TestConsoleShowsAMessageAsQueuedUntilItIsRead(t *testing.T) {
+	goOn := make(chan struct{})
+	s := newSoleLab(t, script{"": {all(say("First reply."), await(goOn), call("read", args{"path": "README.md"})), all(say("Second reply."), hang)}}).service()
+	page := s.console(s.converse(args{"text": "Talk"}))
+	shows := func(pattern string) {
+		t.Helper()
+		page.until(`(pattern) => new RegExp(pattern, "s").test(document.querySelector(".transcript")?.innerText)`, pattern)
+	}
+	shows("First reply")
+	page.enter("textarea", "Early")
+	shows(`First reply.*Early\s+Queued`)
+	close(goOn)
+	shows(`First reply.*Early\s+Second reply`)
+	page.enter("textarea", "Late")
+	shows(`Second reply.*Late\s+Queued`)
+	page.click("button", "Stop all")
+	shows(`Stopped with the whole conversation\s+Late\s+Not read`)
+	page.inspector().inspect("unread")
+}
+
+func TestConsoleKeepsAnAnswerAndShowsIt(t *testing.T) {
+	ask := func(question string) llmtest.Step { return call("ask", args{"question": question}) }
+	s := newSoleLab(t, script{"": {ask("Which **name**?"), ask("Which **colour**?"), say("Noted.\n\nZ" + strings.Repeat("\u0301", 200))}}).service()
+	page := s.console(s.converse(args{"text": "Ask"}))
+	page.click(".ask input", "")
+	page.press("Apo")
+	page.act(chromedp.Reload())
+	page.enter(".ask input", "llo")
+	page.sees(".ask", "colour")
+	page.enter("textarea", "Teal")
+	page.until(`() => /Which name\?\s+Apollo\s+Which colour\?\s+Teal\s+Noted/.test(document.querySelector(".transcript").innerText)`)
+	equal(t, page.count(".bubble"), 3)
+	page.inspector().inspect("answers")
+}
+
+func TestConsoleAsksGitWhatIsLeftToMerge(t *testing.T) {
+	l := newSoleLab(t, script{"Good": {write("good.txt", "x"), say("Done.")}, "Bad": {write("bad.txt", "x"), say("Done.")}})
+	l.settings("verify = 'test ! -e bad.txt'")
+	s := l.service("--mode=auto")
+	good := s.converse(args{"text": "Good", "worktree": true})
+	s.settle(good)
+	s.settle(s.converse(args{"text": "Bad", "worktree": true}))
+	page := s.console("")
+	page.sees(".item", "Bad\n1 failing")
+	page.sees(".tiles", "Branches to merge\n1")
+	page.click(".item", "Good\n1 to merge")
+	page.sees(".evidence button", "Merge")
+	page.inspector().inspect("own-worktree")
+
+	l.cadre("merge", s.get("/v1/branches").at(`branches.#(state=="ready").name`).Str, "--yes").exits(0)
+	page.until(`() => dispatchEvent(new Event("focus"))`)
+	page.sees(".evidence .badge", "Already merged")
+	page.misses(".evidence button", "Merge")
+	page.click("#sidebar a", "Overview")
+	page.sees(".tiles", "Branches to merge\n0")
+}
+
+func TestConsoleListsFailedAndRunningChildrenFirst(t *testing.T) {
+	s := newSoleLab(t, script{
+		"Split":  {wave("part {item}", 9)},
+		"part":   {say("A part.")},
+		"part 7": {refuse(400, "The prompt is too long")},
+		"part 8": {call("read", args{"path": "README.md"}), hang},
+	}).service()
+	page := s.console(s.converse(args{"text": "Split"}))
+	page.sees(".totals", "1 failed\n1 running\n7 completed")
+	page.sees(".totals + .item", "part 7")
+	page.sees(".totals + .item + .item", "part 8")
+	page.inspector().inspect("children")
+	page.click("#sidebar a", "Overview")
+	page.sees(".running", "part 8")
+	page.misses(".running", "README.md")
 }
 
 func TestConsoleSaysWhatCouldNotStart(t *testing.T) {
 	l := newSoleLab(t, script{"": {call("task", args{"agent": "nobody", "description": "Audit", "prompt": "Audit"}), say("Sorry.")}})
 	l.write(".cadre/agents/fixer.md", "---\ndescription: Fixes\nmode: rw\n---\nFix.\n")
 	page := l.service().console("")
-	page.enter("textarea", "Go")
+	page.enter("textarea", "/zz")
+	page.sees("[role=alert]", "Name an agent")
+	page.enter("textarea", strings.Repeat(kb.Backspace, 3)+"Go")
 	page.sees(".callout", "Could not start: Audit\nunknown agent \"nobody\"")
 	page.sees(".markdown", "Sorry.")
 

@@ -67,6 +67,21 @@ func TestViewsArePushedAlreadyFolded(t *testing.T) {
 	s.get(session + "/agents/nobody/transcript").is(404)
 }
 
+func TestAMapWithoutItemsAndAnEventToComeAreRefused(t *testing.T) {
+	s := newLab(t, script{"": {say("done")}}).service()
+	session := s.converse(args{"text": "go"})
+	last := s.follow(session+"/events?follow=false", 0).count(0, 0)
+	for after, status := range map[int64]int{last: 200, last + 5: 422} {
+		r := s.request(t.Context(), "GET "+session+"/events?follow=false", nil)
+		r.Header.Set("Last-Event-ID", fmt.Sprint(after))
+		s.do(r).is(status)
+	}
+
+	flow := args{"kind": "map", "steps": []string{"scout:{item}"}}
+	s.post("/v1/sessions", args{"flow": flow}).is(422, "needs items")
+	s.post(session+"/runs", flow).is(422, "needs items")
+}
+
 func TestATranscriptThatWasNotSavedSaysSo(t *testing.T) {
 	l := newLab(t, script{"split": {tasks("look"), say("done")}, "look": {say("seen")}})
 	l.settings("save_subagents = false")

@@ -56,6 +56,7 @@ type board struct {
 	rows        []row // by the agent's index
 	spans       []Span
 	notices     []Notice
+	worked      time.Time          // when a live agent was last heard of
 	children    map[int64][]string // that a call set to work, by the event of its result
 	transcripts map[string]*transcript
 }
@@ -63,7 +64,8 @@ type board struct {
 type row struct {
 	changed int64
 	phase   string
-	calls   int // that have no result yet
+	calls   int  // that have no result yet
+	lost    bool // to a crash, and not yet resumed
 }
 
 // look calls f with the board up to date and locked.
@@ -89,6 +91,9 @@ func (c *conversation) look(f func(*board) error) error {
 }
 
 func (b *board) apply(e event.Event) {
+	if e.Type == event.Opened {
+		b.closeLost()
+	}
 	if e.Type == event.Noticed {
 		b.notices = append(b.notices, Notice{e.Time, e.Agent, e.Text})
 	}
@@ -127,6 +132,16 @@ func (b *board) wave(agent, call string) (names []string) {
 	return names
 }
 
+// closeLost ends the spans of the agents that an earlier process left live, at its last sign of life.
+func (b *board) closeLost() {
+	for i := range b.rows {
+		if r := &b.rows[i]; r.phase != "ended" {
+			r.lost, r.phase = true, "ended"
+			b.spans = append(b.spans, Span{b.state.Agents[i].Name, b.worked.UnixMilli(), r.phase})
+		}
+	}
+}
+
 func (b *board) advance(a *event.Agent, e event.Event) {
 	r := &b.rows[a.Index]
 	r.changed = e.Seq
@@ -134,6 +149,12 @@ func (b *board) advance(a *event.Agent, e event.Event) {
 		r.calls = len(e.Message.Calls)
 	} else if e.Type == event.Returned {
 		r.calls--
+	}
+	if r.lost = r.lost && e.Type != event.Resumed; r.lost {
+		return
+	}
+	if r.phase != "ended" && e.Type != event.Billed || e.Type == event.Resumed { // the next process bills what a crash has cut off
+		b.worked = e.Time
 	}
 	if phase := phaseOf(a, r.calls); phase != r.phase {
 		r.phase, b.spans = phase, append(b.spans, Span{a.Name, e.Time.UnixMilli(), phase})

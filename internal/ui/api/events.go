@@ -2,6 +2,8 @@ package api
 
 import (
 	"context"
+	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -25,8 +27,23 @@ func (s *Server) routeEvents(rt router) {
 		if err != nil {
 			return nil, err
 		}
+		if err := c.checkSeq(in.After); err != nil {
+			c.release()
+			return nil, orStatus(http.StatusUnprocessableEntity, err)
+		}
 		return respond(c.release, func(ctx context.Context, out *stream) error { return c.sendEvents(ctx, out, in.After, in.Follow) }), nil
 	})
+}
+
+// checkSeq refuses an event that has not happened. Either of the log and the journal may be ahead of the other.
+func (c *conversation) checkSeq(seq int64) error {
+	if records, _ := c.log.after(seq - 1); seq == 0 || len(records) > 0 {
+		return nil
+	}
+	if events, err := c.stored(seq - 1); err != nil || len(events) > 0 {
+		return err
+	}
+	return fmt.Errorf("the session has no event %d; leave out Last-Event-ID to start from its first", seq)
 }
 
 func (c *conversation) sendEvents(ctx context.Context, out *stream, after int64, follow bool) error {

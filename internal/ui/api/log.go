@@ -93,6 +93,7 @@ type log struct {
 	records tail[*record]
 	drafts  map[string]*growingDraft
 	drafted int64
+	calls   map[string][]string // that are running, by agent
 }
 
 func (l *log) add(e event.Event) {
@@ -109,9 +110,27 @@ func (l *log) add(e event.Event) {
 	case e.Type == event.Replied || e.Type == event.Ended:
 		delete(l.drafts, e.Agent)
 	}
+	l.track(e)
 	l.records.last = e.Seq - 1 // a reopened session does not count from 1
 	l.records.add(&record{Event: e}, remembered)
 	l.wake()
+}
+
+func (l *log) track(e event.Event) {
+	switch e.Type {
+	case event.Called:
+		put(&l.calls, e.Agent, append(l.calls[e.Agent], e.CallID))
+	case event.Returned:
+		put(&l.calls, e.Agent, slices.DeleteFunc(l.calls[e.Agent], func(id string) bool { return id == e.CallID }))
+	case event.Ended:
+		delete(l.calls, e.Agent)
+	}
+}
+
+func (l *log) inTools(agent string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.calls[agent]) > 0
 }
 
 func (l *log) extend(d *growingDraft, e event.Event) {

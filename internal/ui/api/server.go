@@ -131,6 +131,7 @@ func (s *Server) routes() router {
 	routeLive(rt, s)
 	s.routeSessions(rt)
 	s.routeAgents(rt)
+	handle(rt, operation("GET /v1/branches", "list_branches", "List the branches that sessions have left unmerged"), s.listBranches)
 	s.routeApprovals(rt)
 	s.routeEvents(rt)
 	s.routeWatch(rt)

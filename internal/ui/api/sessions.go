@@ -58,6 +58,9 @@ func (s *Server) routeSessions(rt router) {
 		return s.command(in.Session, func(c *conversation) error { return c.tell(ctx, in.Body.Text) })
 	})
 	handle(rt, operation("POST "+sessionRoute+"/runs", "run_in_session", "Run an agent or a flow"), func(_ context.Context, in *sessionFlow) (Done, error) {
+		if err := in.Body.check(); err != nil {
+			return Done{}, err
+		}
 		return s.command(in.Session, func(c *conversation) error { return c.launch(runFlow(in.Body.plain())) })
 	})
 	handle(rt, operation("POST "+sessionRoute+"/resume", "resume_session", "Go on with the latest job"), func(_ context.Context, in *SessionPath) (Done, error) {
@@ -88,6 +91,9 @@ func (s *Server) Start(n NewSession) (id string, err error) {
 	if n.Flow != nil {
 		if n.Text != "" || n.Agent != "" || n.Team != "" {
 			return "", errors.New("a flow has no lead, so text, agent and team do not go with it")
+		}
+		if err := n.Flow.check(); err != nil {
+			return "", err
 		}
 		f := n.Flow.plain()
 		f.Worktree = n.Worktree

@@ -2,6 +2,7 @@ package api
 
 import (
 	"encoding/json"
+	"errors"
 	"reflect"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -90,6 +91,14 @@ type Flow struct {
 	Input      string         `json:"input,omitempty"`
 	Items      []string       `json:"items,omitempty"`
 	Synthesize *Step          `json:"synthesize,omitempty"`
+}
+
+// check tells a map that lacks its items from one that has none, which the core cannot.
+func (f Flow) check() error {
+	if f.Kind == event.Map && f.Items == nil {
+		return errors.New("a map needs items, a list of strings")
+	}
+	return nil
 }
 
 func (f Flow) plain() cadre.Flow {

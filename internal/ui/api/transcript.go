@@ -20,6 +20,7 @@ type Entry struct {
 	Reasoning string       `json:"reasoning,omitempty"`
 	Calls     []Call       `json:"calls,omitempty"`
 	Status    event.Status `json:"status,omitempty"`
+	Unread    bool         `json:"unread,omitempty" doc:"The agent has yet to read it. Such entries are the last, and move down as others come."`
 
 	changed int64
 }
@@ -32,6 +33,7 @@ type Call struct {
 	Summary       string   `json:"summary"`
 	Status        string   `json:"status" enum:"pending,running,done,failed,denied"`
 	Result        string   `json:"result"`
+	Answer        string   `json:"answer,omitempty" doc:"To the question that it asked."`
 	Children      []string `json:"children,omitempty" doc:"The agents that it set to work."`
 	CouldNotStart bool     `json:"could_not_start,omitempty"`
 
@@ -44,7 +46,9 @@ type transcript struct {
 	reply   int               // the index of the latest reply
 	replied int64             // the latest event that has ended a draft
 	early   map[string]string // the summaries of calls that started before their reply was stored
-	mail    []string          // that is shown already, and has yet to be read
+	mail    []string          // that has yet to be read, and so has the last entries
+	asking  string            // the call that waits for an answer in words
+	answers map[string]string // by call, until it has its result
 }
 
 func (t *transcript) apply(e event.Event) {
@@ -62,6 +66,14 @@ func (t *transcript) apply(e event.Event) {
 		t.addReply(e)
 	case event.Called:
 		t.called(e)
+	case event.Asked:
+		if t.asking = ""; e.Question.Kind == event.ForPerson || e.Question.Kind == event.ForCaller {
+			t.asking = e.Question.CallID
+		}
+	case event.Answered:
+		if t.asking != "" {
+			put(&t.answers, t.asking, e.Answer.Text)
+		}
 	case event.Returned:
 		t.returned(e)
 	case event.Compacted:
@@ -73,27 +85,42 @@ func (t *transcript) apply(e event.Event) {
 	}
 }
 
+// known is how many entries come before the unread mail.
+func (t *transcript) known() int { return len(t.entries) - len(t.mail) }
+
+// add keeps the entries in the order in which the agent has come to know them.
 func (t *transcript) add(e event.Event, entry Entry) {
-	entry.Index, entry.Time, entry.changed = len(t.entries), e.Time, e.Seq
-	t.entries = append(t.entries, entry)
+	at := t.known()
+	if entry.Time = e.Time; entry.Unread {
+		at = len(t.entries)
+	}
+	t.entries = slices.Insert(t.entries, at, entry)
+	for i := at; i < len(t.entries); i++ {
+		t.entries[i].Index, t.entries[i].changed = i, e.Seq
+	}
 }
 
 // mailed shows a message when it is sent, which may be long before it is read.
 func (t *transcript) mailed(e event.Event) {
-	t.mail = append(t.mail, e.Text)
-	if e.From != "" {
-		t.add(e, Entry{Kind: "note", Text: e.Text})
-	} else {
-		t.add(e, Entry{Kind: "user", Text: strings.TrimPrefix(e.Text, fromPerson)})
+	entry := Entry{Kind: "note", Text: e.Text, Unread: true}
+	if e.From == "" {
+		entry.Kind, entry.Text = "user", strings.TrimPrefix(e.Text, fromPerson)
 	}
+	t.add(e, entry)
+	t.mail = append(t.mail, e.Text)
 }
 
 func (t *transcript) told(e event.Event) {
 	read := min(e.Mail, len(t.mail))
 	rest := strings.TrimSpace(strings.TrimSuffix(e.Message.Text, strings.Join(t.mail[:read], "\n\n")))
-	if t.mail = t.mail[read:]; rest != "" {
+	if rest != "" {
 		t.add(e, Entry{Kind: "note", Text: rest})
 	}
+	for i := range read {
+		entry := &t.entries[t.known()+i]
+		entry.Unread, entry.Time, entry.changed = false, e.Time, e.Seq
+	}
+	t.mail = t.mail[read:]
 }
 
 func (t *transcript) addReply(e event.Event) {
@@ -105,7 +132,7 @@ func (t *transcript) addReply(e event.Event) {
 		}
 		entry.Calls = append(entry.Calls, call)
 	}
-	t.reply, t.replied, t.early = len(t.entries), e.Seq, nil
+	t.reply, t.replied, t.early = t.known(), e.Seq, nil
 	t.add(e, entry)
 }
 
@@ -134,7 +161,9 @@ func (t *transcript) called(e event.Event) {
 func (t *transcript) returned(e event.Event) {
 	if call := t.touch(e.CallID, e.Seq); call != nil {
 		call.Result, call.Status, call.returned = e.Message.Text, outcomeOf(e), e.Seq
+		call.Answer = t.answers[e.CallID]
 	}
+	delete(t.answers, e.CallID)
 }
 
 func outcomeOf(result event.Event) string {

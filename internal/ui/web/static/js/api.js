@@ -41,6 +41,6 @@ export async function request(url, options) {
   throw Object.assign(new Error(error), { status: response.status });
 }
 
-export const get = async (url) => (await request(url)).json();
+export const get = async (url, signal) => (await request(url, { signal })).json();
 
 export const post = async (url, body) => (await request(url, { method: "POST", body: JSON.stringify(body) })).json();

@@ -2,7 +2,7 @@
 import { path, post } from "./api.js";
 import { Code, Patch, reveal } from "./code.js";
 import { number } from "./format.js";
-import { useAction } from "./hooks.js";
+import { useAction, useDraft } from "./hooks.js";
 import { Markdown } from "./markdown.js";
 import { Icon, Problem } from "./parts.js";
 import { link, route } from "./route.js";
@@ -16,8 +16,8 @@ export function Path({ session, names }) {
 }
 
 export function Card({ card, children: aside }) {
-  const answer = useAction((body) => post(path`v1/approvals/${card.id}`, body));
-  const [text, setText] = useState("");
+  const [text, setText] = useDraft(card.id);
+  const answer = useAction((body) => post(path`v1/approvals/${card.id}`, body).then(() => setText("")));
   const subject = useRef(null);
   const [overflows, setOverflows] = useState(false);
   useLayoutEffect(() => setOverflows(subject.current.scrollHeight > subject.current.clientHeight), []);
@@ -52,7 +52,7 @@ export function Card({ card, children: aside }) {
         }
       </div>
       ${overflows && html`<p class="hint warn">There is more: scroll to read all of it.</p>`}
-      <${Problem} error=${answer.error} />
+      <${Problem} title="Not sent" error=${answer.error} />
       <form class="actions" onSubmit=${submit}>
         ${
           question
@@ -70,7 +70,7 @@ export function Card({ card, children: aside }) {
 // Queue shows the oldest of cards, and how many wait behind it.
 export function Queue({ cards: [card, ...rest] }) {
   return html`
-    <div class="queue" aria-live="polite">
+    <div class="queue" aria-live="polite" tabindex="-1">
       ${
         card &&
         html`

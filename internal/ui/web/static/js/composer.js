@@ -1,29 +1,32 @@
 // The message box, with the /agent picker.
 import { get, path } from "./api.js";
-import { useAction, useGet } from "./hooks.js";
+import { useAction, useDraft, useGet } from "./hooks.js";
 import { IconButton, Problem } from "./parts.js";
 import { html, useEffect, useId, useLayoutEffect, useRef, useState } from "./view.js";
 
 export const rosterPath = (workspace) => path`subagents?branch=${workspace}`;
 
-// jobOf reads "/agent NAME PROMPT" as a flow. An unknown name is the prompt's first word.
+// jobOf reads "/agent NAME PROMPT" or "/NAME PROMPT" as a flow. An unknown name is the prompt's first word.
 export async function jobOf(text, workspace) {
-  const [, rest, name, task] = text.match(/^\/agent(?:\s+|$)((\S*)\s*(.*))$/is) ?? [];
-  if (rest === undefined) return { text };
+  const [, command, rest, name, task] = text.match(/^\/(agent(?:\s+|$))?((\S*)\s*(.*))$/is) ?? [];
+  if (rest === undefined || (!command && name.includes("/"))) return { text }; // such as a path
   const { agents, errors } = await get(rosterPath(workspace));
   const agent = agents.find((known) => known.name.toLowerCase() === name.toLowerCase());
   const broken = errors.find(({ file }) => file.toLowerCase().replaceAll("\\", "/").endsWith(`/${name.toLowerCase()}.md`));
   if (broken && !agent) throw new Error(`${broken.file}:${broken.line}: ${broken.message}`);
-  if (!(agent ? task : rest)) throw new Error(`Add the task: /agent ${agent?.name ?? "NAME"} TASK`);
-  return agent ? { flow: { kind: "run", steps: [{ agent: agent.name, task }] } } : { text: rest };
+  if (!task && (agent || !command || !rest)) {
+    throw new Error(agent ? `Add the task: /agent ${agent.name} TASK` : "Name an agent and its task: /agent NAME TASK");
+  }
+  return agent ? { flow: { kind: "run", steps: [{ agent: agent.name, task }] } } : { text: command ? rest : text };
 }
 
-// usePicker offers a workspace's agents while text is the start of an /agent command.
+// usePicker offers a workspace's agents while text is the start of "/agent NAME" or "/NAME".
 function usePicker(text, workspace) {
-  const typed = text && "/agent".startsWith(text) ? "" : text.match(/^\/agent (\S*)$/i)?.[1].toLowerCase();
+  const typed = text.match(/^\/(?:agent\s+)?(\S*)$/i)?.[1].toLowerCase();
+  const fits = (agent) => "/agent".startsWith(text.toLowerCase()) || agent.name.toLowerCase().includes(typed);
   const { data } = useGet(workspace && typed !== undefined && rosterPath(workspace));
   const rank = (agent) => 4 * agent.name.toLowerCase().startsWith(typed) + 2 * agent.exposed + (agent.kind !== "system");
-  const matches = data?.agents.filter((agent) => !agent.callers && agent.name.toLowerCase().includes(typed)) ?? [];
+  const matches = data?.agents.filter((agent) => !agent.callers && fits(agent)) ?? [];
   return matches.sort((a, b) => rank(b) - rank(a));
 }
 
@@ -31,7 +34,7 @@ function usePicker(text, workspace) {
 export function Composer({ draftKey, label, placeholder, workspace, onSend, focused, children }) {
   const id = useId();
   const input = useRef(null);
-  const [text, setText] = useState(() => sessionStorage.getItem(draftKey) ?? "");
+  const [text, setText] = useDraft(draftKey);
   const [picked, setPicked] = useState(0); // -1 once the picker is dismissed
   const matches = usePicker(text, workspace);
   const choices = picked < 0 ? [] : matches;
@@ -39,7 +42,6 @@ export function Composer({ draftKey, label, placeholder, workspace, onSend, focu
   function type(value) {
     setText(value);
     setPicked(0);
-    sessionStorage.setItem(draftKey, value);
   }
 
   const send = useAction(async () => {
@@ -74,7 +76,7 @@ export function Composer({ draftKey, label, placeholder, workspace, onSend, focu
 
   const open = choices.length > 0;
   return html`
-    <${Problem} title=${workspace ? "Could not start" : "Could not send"} error=${send.error} />
+    <${Problem} title=${workspace && !send.unsent ? "Could not start" : "Not sent"} error=${send.error} />
     <form class="composer" onSubmit=${submit}>
       ${
         open &&

@@ -2,7 +2,7 @@
 import { post, sessionPath } from "./api.js";
 import { Queue } from "./cards.js";
 import { Composer, jobOf } from "./composer.js";
-import { Changes } from "./evidence.js";
+import { Changes, useMergeable } from "./evidence.js";
 import { cost, count, number } from "./format.js";
 import { useAction } from "./hooks.js";
 import { Callout, Chip, Count, Empty, Icon, PageHeader, Problem } from "./parts.js";
@@ -23,8 +23,12 @@ export function Conversation() {
       <${Empty} icon="triangle-exclamation-point" title="This conversation cannot be opened">${sessionError.value}<//>`;
   }
   if (!tree.value) return html`<${PageHeader} title="Loading…" />`;
+  return html`<${Workbench} />`;
+}
 
+function Workbench() {
   const { session, agents } = tree.value;
+  const mergeable = useMergeable();
   const panels = { chat: Chat, agents: null, timeline: Timeline, changes: Changes };
   const view = Object.hasOwn(panels, route.value.view) ? route.value.view : "chat";
   const Panel = panels[view] ?? Chat;
@@ -40,9 +44,9 @@ export function Conversation() {
         ${tab("chat", "Chat")}
         ${tab("agents", "Agents", agents.size)}
         ${tab("timeline", "Timeline")}
-        ${tab("changes", "Changes", [...agents.values()].filter((agent) => agent.unmerged).length, "accent")}
+        ${tab("changes", "Changes", [...agents.values()].filter(mergeable).length, "accent")}
       </nav>
-      <div class="panel"><${Panel} /></div>
+      <div class="panel"><${Panel} mergeable=${mergeable} /></div>
       <div class="dock column">
         <${Queue} cards=${approvals.value.filter((card) => card.session === session.id)} />
         ${
@@ -57,7 +61,7 @@ export function Conversation() {
         ${agents.size > 0 && html`<${Tree} />`}
       </section>
     </div>
-    <${Sheet} name=${route.value.agent} />`;
+    <${Sheet} name=${route.value.agent} mergeable=${mergeable} />`;
 }
 
 async function send(session, typed) {

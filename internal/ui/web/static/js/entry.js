@@ -1,11 +1,11 @@
 // The parts of a transcript: messages, replies with their tool calls, and what the runtime has said.
 import { agentPath } from "./api.js";
 import { Code } from "./code.js";
-import { count } from "./format.js";
+import { count, number } from "./format.js";
 import { useGet } from "./hooks.js";
 import { Markdown } from "./markdown.js";
 import { Callout, Fold, Paged } from "./parts.js";
-import { isLive, lookOf, StatusIcon } from "./status.js";
+import { isLive, lookOf, nodeStatus, reason, StatusIcon } from "./status.js";
 import { tree } from "./store.js";
 import { AgentLink } from "./tree.js";
 import { html, useMemo } from "./view.js";
@@ -18,11 +18,18 @@ const kinds = {
   reply: (entry) => html`<${Reply} ...${entry} />`,
   note: ({ text }) => html`<${Aside} label="Runtime" hint=${text.replace(/^\[cadre\] /, "")}><${Code} text=${text} /><//>`,
   summary: ({ text }) => html`<${Aside} label="Context compacted" hint=${text}><${Markdown} text=${text} /><//>`,
-  end: ({ status, text }) => html`<${Callout} ...${lookOf(status)} title=${lookOf(status).label}>${text}<//>`,
+  end: ({ status, text }) => html`<${Callout} ...${lookOf(status)} title=${lookOf(status).label}>${reason(text)}<//>`,
 };
 
-export const Entry = ({ entry }) =>
-  useMemo(() => html`<div class="entry ${entry.kind}" data-index=${entry.index}>${kinds[entry.kind]?.(entry)}</div>`, [entry]);
+// With live, the agent is still at work, and so will read what it has not.
+export function Entry({ entry, live }) {
+  const receipt = entry.unread && entry.kind === "user" && (live ? "Queued for its next request" : "Not read: it ended first");
+  const draw = () => html`
+    <div class="entry ${entry.kind}" data-index=${entry.index}>
+      ${kinds[entry.kind]?.(entry)}${receipt && html`<p class="hint receipt ${live ? "" : "warn"}">${receipt}</p>`}
+    </div>`;
+  return useMemo(draw, [entry, receipt]);
+}
 
 function Message({ text }) {
   if (text.length <= longestBubble) return html`<p class="bubble">${text}</p>`;
@@ -60,11 +67,19 @@ function Call({ call }) {
     const { description } = argumentsOf(call);
     return html`<${Callout} tone="bad" title="Could not start${description ? `: ${asText(description)}` : ""}">${call.result}<//>`;
   }
+  const question = call.name === "ask" && call.summary; // it has none unless it was put
+  if (question && call.status !== "running") return html`<${Question} call=${call} />`;
   const summary = html`
     <code>${call.name}</code>
-    <span class="cut quiet">${firstLine(call.summary || subjectOf(call))}</span>
+    <span class="cut quiet">${question ? "Waiting for an answer" : firstLine(call.summary || subjectOf(call))}</span>
     <${StatusIcon} status=${call.status} />`;
   return html`<${Fold} class="call" summary=${summary}><${Exchange} call=${call} /><//>`;
+}
+
+function Question({ call }) {
+  return html`
+    <${Markdown} text=${subjectOf(call)} />
+    ${call.answer ? html`<div class="entry user"><${Message} text=${call.answer} /></div>` : html`<p class="hint">Not answered</p>`}`;
 }
 
 // Exchange shows each argument apart, so that a string keeps the line breaks that JSON would hide.
@@ -91,10 +106,20 @@ function subjectOf(call) {
 
 const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
+const pressing = ["asking", "failed", "unverified", "crashed", "limit", "checkpoint", "running", "waiting", "queued", "canceled", "completed"];
+
+// Agents that do not all fit come under their totals, with those that need a look first.
 export function Agents({ names, size = 5 }) {
+  const known = names.filter((name) => tree.value.agents.has(name));
+  const byStatus = Map.groupBy(known, (name) => nodeStatus(tree.value.agents.get(name)));
+  const groups = [...byStatus].sort(([a], [b]) => pressing.indexOf(a) - pressing.indexOf(b));
+  const crowded = known.length > size;
+  const total = ([status, members]) =>
+    html`<span><${StatusIcon} status=${status} />${number(members.length)} ${lookOf(status).label.toLowerCase()}</span>`;
   return html`
     <div class="list">
-      <${Paged} items=${names} size=${size} more=${25}>${(name) => html`<${AgentLink} key=${name} name=${name} />`}<//>
+      ${crowded && html`<p class="meta totals">${groups.map(total)}</p>`}
+      <${Paged} items=${crowded ? groups.flatMap(([, members]) => members) : known} size=${size} more=${25}>${(name) => html`<${AgentLink} key=${name} name=${name} />`}<//>
     </div>`;
 }
 

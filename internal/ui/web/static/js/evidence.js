@@ -2,7 +2,7 @@
 import { agentPath, post } from "./api.js";
 import { Code, Diff } from "./code.js";
 import { count } from "./format.js";
-import { useAction, useGet } from "./hooks.js";
+import { useAction, useGet, visits } from "./hooks.js";
 import { Callout, Chip, Empty, Fold, Icon, Paged, Problem } from "./parts.js";
 import { link, withAgent } from "./route.js";
 import { checkFailed, isLive, StatusIcon } from "./status.js";
@@ -13,11 +13,26 @@ const outcomes = {
   commits: ["good", "Merged"],
   edits: ["good", "Merged as uncommitted edits"],
   nothing: ["quiet", "Nothing to merge"],
+  gone: ["quiet", "Already merged or removed"],
   conflict: ["bad", "Conflict"],
   failed: ["bad", "Fails once merged"],
 };
 
-export function Changes() {
+// useBranches returns git's word on the branches that sessions have not merged, or undefined until it has come.
+export function useBranches(wanted, version) {
+  const { data, error } = useGet(wanted && "v1/branches", `${version} ${visits.value}`);
+  return { branches: wanted && !error ? data?.branches : [], error };
+}
+
+// useMergeable returns a function that says whether an agent of the open session has work to merge; undefined until git has said.
+export function useMergeable() {
+  const { session } = tree.value;
+  const { branches } = useBranches(session.unmerged > 0, session.busy);
+  const gone = new Set(branches?.filter((one) => one.session === session.id && one.state === "gone").map((one) => one.agent));
+  return (agent) => agent.unmerged && branches && !gone.has(agent.name);
+}
+
+export function Changes({ mergeable }) {
   const agents = [...tree.value.agents.values()].filter((agent) => agent.evidence);
   if (agents.length === 0) {
     return html`
@@ -29,17 +44,17 @@ export function Changes() {
     <div class="page" tabindex="0" role="region" aria-label="Changes">
       <div class="column wide stack">
         <${Paged} items=${agents} size=${10}>${(agent, i) => html`
-          <${Evidence} key=${agent.name} agent=${agent} open=${i < 3 && agent.unmerged} />`}
+          <${Evidence} key=${agent.name} agent=${agent} mergeable=${mergeable(agent)} open=${i < 3 && agent.unmerged} />`}
         <//>
       </div>
     </div>`;
 }
 
-export function Evidence({ agent, open }) {
+export function Evidence({ agent, mergeable, open }) {
   const { branch, base, commits, diff, verify } = agent.evidence;
   const url = agentPath(tree.value.session.id, agent.name);
   const merge = useAction(() => post(`${url}/merge`));
-  const [tone, outcome] = outcomes[agent.merge] ?? [];
+  const [tone, outcome] = outcomes[agent.unmerged && mergeable === false ? "gone" : agent.merge] ?? [];
   const refused = merge.result?.merges.find((one) => !one.ok);
   return html`
     <article class="card evidence" aria-label="Branch of ${agent.name}">
@@ -53,7 +68,7 @@ export function Evidence({ agent, open }) {
         </div>
         <span role="status">${outcome && html`<span class="badge ${tone}"><${Icon} name="git-merge" />${outcome}</span>`}</span>
         ${
-          agent.unmerged &&
+          mergeable &&
           !isLive(agent.status) &&
           html`
           <button class=${checkFailed(verify) || agent.merge ? "" : "primary"} aria-disabled=${merge.busy} onClick=${() => merge.run()}>

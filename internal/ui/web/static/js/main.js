@@ -4,6 +4,7 @@ import { render } from "../lib/preact.js";
 import { effect } from "../lib/signals.js";
 import { token } from "./api.js";
 import { Conversation } from "./conversation.js";
+import { keepFocus } from "./focus.js";
 import { Overview } from "./overview.js";
 import { Offline, PageHeader } from "./parts.js";
 import { Roster } from "./roster.js";
@@ -40,5 +41,6 @@ effect(() => {
   document.title = `${waiting ? `(${waiting}) ` : ""}${tree.value ? `${tree.value.session.title} · ` : ""}cadre`;
 });
 applyTheme();
+keepFocus();
 watch();
 render(html`<${Console} />`, document.body);

@@ -1,6 +1,7 @@
 // All conversations at once: who needs the person, who is running, what it has cost and what can be merged.
 import { agentPath, post } from "./api.js";
 import { Card } from "./cards.js";
+import { useBranches } from "./evidence.js";
 import { cost, number, sum } from "./format.js";
 import { useAction } from "./hooks.js";
 import { Facts, Icon, Paged, PageHeader, Problem } from "./parts.js";
@@ -14,12 +15,15 @@ export const liveCount = () => liveAgents.value.agents.length + liveAgents.value
 
 export function Overview() {
   const { sessions: all, more } = sessions.value;
-  const mergeable = all.filter((session) => session.unmerged > 0);
+  const unmerged = all.filter((session) => session.unmerged > 0).map((session) => [session.id, session.unmerged, session.busy]);
+  const { branches, error } = useBranches(unmerged.length > 0, unmerged);
+  const left = branches?.filter(({ state }) => state !== "gone") ?? [];
+  const { ready = [], troubled = [] } = Object.groupBy(left, ({ state }) => (state === "ready" ? "ready" : "troubled"));
   const unpriced = all.some((session) => session.cost_usd === null);
   const figures = {
     "Need you": html`<span class=${approvals.value.length ? "warn" : ""}>${number(approvals.value.length)}</span>`,
     "Agents at work": number(liveCount()),
-    "Branches to merge": number(sum(mergeable, (session) => session.unmerged)),
+    "Branches to merge": branches && !error ? number(ready.length) : "…",
     [more ? `Cost of the last ${all.length}` : "Total cost"]: `${unpriced ? "≥ " : ""}${cost(sum(all, (session) => session.cost_usd))}`,
   };
   return html`
@@ -35,23 +39,32 @@ export function Overview() {
             <${Card} key=${card.id} card=${card}><a class="aside cut" href=${link({ session: card.session })}>${card.title}</a><//>`}
           <//>`
         }
-        ${
-          mergeable.length > 0 &&
-          html`
-          <h2>Ready to review</h2>
-          <div class="list">
-            <${Paged} items=${mergeable} size=${5} more=${25}>${(session) => html`
-              <a class="item" key=${session.id} href=${link({ session: session.id, view: "changes" })}>
-                <${Icon} name="git-merge" /><span class="cut">${session.title}</span>
-                <span class="figure">${number(session.unmerged)} to merge</span>
-              </a>`}
-            <//>
-          </div>`
-        }
+        <${Problem} title="The branches cannot be read" error=${error} />
+        <${Branches} title="Ready to review" icon="git-merge" branches=${ready} />
+        <${Branches} title="Not ready to merge" icon="git-branch" branches=${troubled} />
         <h2>Running agents</h2>
         <${Running} />
       </div>
     </div>`;
+}
+
+const states = { ready: "to merge", unfinished: "unfinished", failing: "failing", conflict: "in conflict" };
+
+// Branches has a row for each conversation.
+function Branches({ title, icon, branches }) {
+  const tally = (own) => [...Map.groupBy(own, (branch) => states[branch.state])].map(([state, { length }]) => `${number(length)} ${state}`);
+  return (
+    branches.length > 0 &&
+    html`
+    <h2>${title}</h2>
+    <div class="list">
+      <${Paged} items=${[...Map.groupBy(branches, (branch) => branch.session)]} size=${5} more=${25}>${([session, own]) => html`
+        <a class="item" key=${session} href=${link({ session, view: "changes" })}>
+          <${Icon} name=${icon} /><span class="cut">${own[0].title}</span><span class="figure">${tally(own).join(", ")}</span>
+        </a>`}
+      <//>
+    </div>`
+  );
 }
 
 function Running() {

@@ -1,20 +1,27 @@
 // The address's fragment says what is shown, so that each view has a link:
 // #page=new, #page=roster, or #session=ID with view=TAB and agent=NAME.
-import { signal } from "../lib/signals.js";
-import { signIn } from "./api.js";
+import { effect, signal } from "../lib/signals.js";
+import { signIn, token } from "./api.js";
+
+const returnKey = "cadre-return";
+
+const parse = (hash) => Object.fromEntries(new URLSearchParams(hash.slice(1)));
 
 export const link = (place) => `#${new URLSearchParams(Object.entries(place).filter(([, value]) => value))}`;
 
 export const route = signal(read());
 addEventListener("hashchange", () => (route.value = read()));
 
+// Someone who must sign in first comes back to where they were, also by a link that opens in another tab.
+effect(() => (token.value ? localStorage.removeItem(returnKey) : localStorage.setItem(returnKey, link(route.value))));
+
 // read also takes the token out of a sign-in link, and so out of the history.
 function read() {
-  const { token, ...place } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  if (token !== undefined) {
-    history.replaceState(null, "", link(place));
-    signIn(token);
-  }
+  const { token: given, ...named } = parse(location.hash);
+  if (given === undefined) return named;
+  const place = Object.keys(named).length > 0 ? named : parse(localStorage.getItem(returnKey) ?? "");
+  history.replaceState(null, "", link(place));
+  signIn(given);
   return place;
 }
 

@@ -18,7 +18,7 @@ import { html, useLayoutEffect, useRef, useState } from "./view.js";
 const pathOf = (agent) => (agent ? [...pathOf(tree.value.agents.get(agent.parent)), agent.name] : []);
 
 // Sheet stays in the page while it is closed, so that closing gives the focus back.
-export function Sheet({ name }) {
+export function Sheet({ name, mergeable }) {
   const dialog = useRef(null);
   const close = () => go(withAgent());
   useLayoutEffect(() => {
@@ -42,7 +42,7 @@ export function Sheet({ name }) {
           </div>
           ${
             agent
-              ? html`<${Agent} key=${name} agent=${agent} />`
+              ? html`<${Agent} key=${name} agent=${agent} mergeable=${mergeable(agent)} />`
               : html`<${Empty} icon="users" title="No such agent">This conversation has no agent named ${name}.<//>`
           }
         </div>`
@@ -50,7 +50,7 @@ export function Sheet({ name }) {
     </dialog>`;
 }
 
-function Agent({ agent }) {
+function Agent({ agent, mergeable }) {
   const { session } = tree.value;
   const url = agentPath(session.id, agent.name);
   const status = nodeStatus(agent);
@@ -68,7 +68,7 @@ function Agent({ agent }) {
   const tab = chosen in tabs ? chosen : Object.keys(tabs)[0];
   const panels = {
     children: () => html`<${Agents} names=${below} size=${25} />`,
-    evidence: () => html`<${Evidence} agent=${agent} open />`,
+    evidence: () => html`<${Evidence} agent=${agent} mergeable=${mergeable} open />`,
     spec: () => html`<${Details} agent=${agent} url=${url} />`,
   };
   const end = agent.stopped ? Date.parse(agent.stopped) : live && now;

@@ -40,13 +40,19 @@ export function sessionStatus(session) {
   return session.busy ? "running" : session.status;
 }
 
+// reason puts why an agent has ended, which is worded for models and scripts, in words for the person.
+export function reason(error) {
+  if (error === "interrupted") return "Stopped with the whole conversation";
+  return error?.replace(/cancelled_by_user \((.+?) stopped (\S+)\)/, (_, who, whom) => `${who === "the person" ? "You" : who} stopped ${whom}`);
+}
+
 // activity says in a line what an agent is at, or why it has ended.
 export function activity(agent, status, phase) {
   if (agent.flow) return `${agent.flow.ended} of ${agent.flow.all} ended`;
   if (status === "waiting" && !agent.doing?.startsWith("asks ")) return "Waiting for its agents";
   if (status === "completed" || (status === "running" && phase === "model")) return agent.model;
   if (status === "running") return agent.doing ?? agent.model;
-  return (isLive(status) ? agent.doing : agent.error) || lookOf(status).label;
+  return (isLive(status) ? agent.doing : reason(agent.error)) || lookOf(status).label;
 }
 
 export const phaseOf = (agent) => tree.value.spans.get(agent.name)?.at(-1).phase;

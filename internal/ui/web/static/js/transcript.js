@@ -4,7 +4,7 @@ import { Entry, Reply, Run } from "./entry.js";
 import { number } from "./format.js";
 import { useAction } from "./hooks.js";
 import { Callout, Icon, Problem } from "./parts.js";
-import { nodeStatus, phaseOf } from "./status.js";
+import { isLive, nodeStatus, phaseOf } from "./status.js";
 import { loadEarlier, transcripts, tree } from "./store.js";
 import { html, useLayoutEffect, useRef, useState } from "./view.js";
 
@@ -39,16 +39,18 @@ export function Transcript({ agent, runs = [], notices = [] }) {
   const onScroll = () => setHeld((start) => (box.current.scrollTop > -nearEnd && !later ? null : (start ?? from)));
 
   const timed = (time, view) => ({ at: Date.parse(time), view });
-  const shown = entries.slice(from, to).map((entry) => timed(entry.time, html`<${Entry} key=${entry.index} entry=${entry} />`));
+  const node = tree.value.agents.get(agent);
+  const draw = (entry) => html`<${Entry} key=${entry.index} entry=${entry} live=${node && isLive(nodeStatus(node))} />`;
+  const { read = [], unread = [] } = Object.groupBy(entries.slice(from, to), (entry) => (entry.unread ? "unread" : "read"));
+  const shown = read.map((entry) => timed(entry.time, draw(entry)));
   const others = [
     ...runs.map((run) => timed(run.started, html`<${Run} key=${run.name} agent=${run} />`)),
     ...notices.map(({ time, text }, i) =>
       timed(time, html`<div class="entry" key="notice ${i}"><${Callout} tone="quiet" icon="info">${text}<//></div>`),
     ),
   ]
-    .filter(({ at }) => (from === 0 || at >= shown[0].at) && (!later || at <= shown.at(-1).at))
+    .filter(({ at }) => (from === 0 || at >= shown[0]?.at) && (!later || at <= shown.at(-1)?.at))
     .slice(0, most);
-  const node = tree.value.agents.get(agent);
   const thinking = node && nodeStatus(node) === "running" && phaseOf(node) === "model" && !draft.text;
 
   return html`
@@ -63,10 +65,11 @@ export function Transcript({ agent, runs = [], notices = [] }) {
           }
           ${[...shown, ...others].sort((a, b) => a.at - b.at).map(({ view }) => view)}
           ${
-            later > 0
-              ? html`<button class="more" onClick=${() => move.run(from + page, to - 1)}>Show later (${number(later)})</button>`
-              : html`<div class="entry reply"><${Reply} ...${draft} />${thinking && html`<p class="thinking">Thinking…</p>`}</div>`
+            (later === 0 || unread.length > 0) &&
+            html`<div class="entry reply"><${Reply} ...${draft} />${thinking && html`<p class="thinking">Thinking…</p>`}</div>`
           }
+          ${unread.map(draw)}
+          ${later > 0 && html`<button class="more" onClick=${() => move.run(from + page, to - 1)}>Show later (${number(later)})</button>`}
         </div>
       </div>
       ${held !== null && html`<button class="jump" onClick=${() => setHeld(null)}><${Icon} name="arrow-down" />Latest</button>`}

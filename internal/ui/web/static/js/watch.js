@@ -8,6 +8,7 @@ import { leaveSession, receive } from "./store.js";
 const longestSilence = 40_000; // the server writes every 15 s
 const firstPause = 250;
 const longestPause = 3000;
+const unknown = "It was deleted, or it ran in a folder that is not one of this server’s workspaces.";
 
 export const offline = signal(false);
 export const sessionError = signal(""); // why the route's session cannot be shown
@@ -48,7 +49,7 @@ async function follow(url, left) {
         pause = firstPause;
       });
     } catch (error) {
-      if (!left.aborted && error.status >= 404 && error.status < 500) sessionError.value = error.message;
+      if (!left.aborted && error.status >= 404 && error.status < 500) sessionError.value = error.status === 404 ? unknown : error.message;
       if (!error.status && !error.cause) reportError(error); // neither the server's nor the network's
     }
     if (left.aborted) return;
