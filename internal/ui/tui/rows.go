@@ -82,17 +82,20 @@ func (c canvas) activity(a *event.Agent) string {
 		if under.live() > 0 {
 			return paint.Faint.Of(fmt.Sprint("waits for ", under.live()))
 		}
-	case a.Status == event.Completed && a.Denials > 0:
-		return join(c.Amber.Of(denied(a.Denials)), c.outcome(a))
 	case a.Status == event.Completed:
-		return c.outcome(a)
+		return join(c.outcome(a), c.denied(a.Denials))
 	case troubled(a):
 		return c.colorOf(a.Status).Of(word(a.Status) + ": " + paint.Line(strings.TrimPrefix(a.Error, a.LastModel+": ")))
 	}
 	return paint.Faint.Of(word(a.Status))
 }
 
-func denied(calls int) string { return event.Count(calls, "call") + " denied" }
+func (k look) denied(calls int) string {
+	if calls == 0 {
+		return ""
+	}
+	return k.Amber.Of(event.Count(calls, "call") + " denied")
+}
 
 func (c canvas) progress(ended, all int) string {
 	const cells = 10
@@ -113,7 +116,7 @@ func (c canvas) outcome(a *event.Agent) string {
 		return join(paint.Faint.Of("done"), c.stat(e))
 	case len(a.Changed) > 0:
 		return paint.Faint.Of("done · " + event.Count(len(a.Changed), "file") + " changed")
-	case a.ToolCalls > 0:
+	case a.ToolCalls > 0 && a.Denials == 0:
 		return paint.Faint.Of("done · " + event.Count(a.ToolCalls, "call"))
 	}
 	return paint.Faint.Of("done")
@@ -127,12 +130,8 @@ func (k look) counts(t tally, width int) string {
 		}
 		return style.Of(fmt.Sprint(n, " ", word))
 	}
-	refused := ""
-	if t.denied > 0 {
-		refused = k.Amber.Of(denied(t.denied))
-	}
 	return within(width, count(t.running, k.Accent, "running"), count(t.failed, k.Bad, "failed"), count(t.waiting, paint.Faint, "waiting"),
-		count(t.queued, paint.Faint, "queued"), count(t.done, paint.Faint, "done"), count(t.stopped, paint.Faint, "stopped"), refused)
+		count(t.queued, paint.Faint, "queued"), count(t.done, paint.Faint, "done"), count(t.stopped, paint.Faint, "stopped"), k.denied(t.denied))
 }
 
 func (c canvas) elapsed(a *event.Agent) string {
