@@ -158,7 +158,7 @@ func TestConsoleShowsAMessageAsQueuedUntilItIsRead(t *testing.T) {
 	page.enter("textarea", "Late")
 	shows(`Second reply.*Late\s+Queued`)
 	page.click("button", "Stop all")
-	shows(`Stopped with the whole conversation\s+Late\s+Not read`)
+	shows(`The whole job was interrupted\s+Late\s+Not read`)
 	page.inspector().inspect("unread")
 }
 

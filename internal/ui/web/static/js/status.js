@@ -42,7 +42,7 @@ export function sessionStatus(session) {
 
 // reason puts why an agent has ended, which is worded for models and scripts, in words for the person.
 export function reason(error) {
-  if (error === "interrupted") return "Stopped with the whole conversation";
+  if (error === "interrupted") return "The whole job was interrupted";
   return error?.replace(/cancelled_by_user \((.+?) stopped (\S+)\)/, (_, who, whom) => `${who === "the person" ? "You" : who} stopped ${whom}`);
 }
 
