@@ -101,6 +101,15 @@ var ErrEnded = tree.ErrEnded
 // Send carries out a person's command.
 func (s *Session) Send(c event.Command) error { return s.tree.Send(tree.Person, c) }
 
+// Withdraw takes back the messages from Send that an agent has not read, and returns them. It works between jobs.
+func (s *Session) Withdraw(agent string) (texts []string, err error) {
+	err = s.between(func() error {
+		texts = s.tree.Withdraw(agent)
+		return nil
+	})
+	return texts, err
+}
+
 // Diff returns the changes on an isolated agent's branch.
 func (s *Session) Diff(ctx context.Context, agent string) (string, error) {
 	repository, branches, err := s.branchOf(ctx, agent)

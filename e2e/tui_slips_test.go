@@ -55,3 +55,11 @@ func TestResumeGoesOnByItselfOnlyAfterACrash(t *testing.T) {
 	l.serve(script{"job": {say("All in.")}, "slow": {say("ok")}})
 	l.ui("resume").rests("All in.").quits()
 }
+
+func TestEscReturnsAQueuedMessageToTheInput(t *testing.T) {
+	l := newLab(t, script{"job": {all(say("Half a thought"), hang)}})
+	w := l.ui().says("job").sees("Half a thought").says("drop the tables").says("/compact").sees("queued: drop the tables", "queued: /compact")
+	w.press(esc).rests("Stopped", "│ ❯ drop the tables", "/compact", "!queued").quits()
+	l.serve(script{"job": {heard}})
+	l.ui("resume").rests("/continue goes on", "!drop the").says("next").rests("NEXT", "!DROP", "!drop the").quits()
+}

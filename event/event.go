@@ -36,6 +36,7 @@ const (
 	Verified Type = "verified" // Check: of the files that it shares with its children
 
 	Mailed    Type = "mail"      // Text: a message that the agent has yet to read; From, if the runtime wrote it
+	Withdrawn Type = "withdrawn" // Text: a mail that the person has taken back unread
 	Told      Type = "message"   // Message, Mail, Reports; Text: an earlier reply that stays part of the answer; Status, if it must now end so
 	Reserved  Type = "reserved"  // Held: what a request under a budget may cost
 	Billed    Type = "usage"     // Bill, or none if the attempt cost nothing; Held: what stays spent; Error and Took, if it failed

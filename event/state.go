@@ -179,6 +179,10 @@ func (s *State) live(a *Agent, e Event) {
 		if a.Parent == "" && e.From == "" {
 			s.TurnSpawns, s.Marked = 0, false
 		}
+	case Withdrawn:
+		if i := slices.Index(a.Mail, e.Text); i >= 0 {
+			a.Mail = slices.Concat(a.Mail[:i], a.Mail[i+1:])
+		}
 	case Asked:
 		a.Question, a.AskedAt, a.Answer = e.Question, e.Seq, nil
 		if e.Question.Kind == ForCaller {

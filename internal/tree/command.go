@@ -75,7 +75,25 @@ func (n *Node) deliver(from, text string, answers bool) error {
 	case n.parent == nil:
 		t.raised, t.refused = 0, false
 	}
-	t.emit(event.Event{Type: event.Mailed, Agent: n.Name, Text: fmt.Sprintf("[cadre] Message from %s:\n%s", from, text)})
+	t.emit(event.Event{Type: event.Mailed, Agent: n.Name, Text: letterhead(from) + text})
 	n.nudge()
 	return nil
+}
+
+func letterhead(from string) string { return "[cadre] Message from " + from + ":\n" }
+
+// Withdraw takes back the person's messages that an agent has not read, and
+// returns them. No job may be running, or the agent could be reading them.
+func (t *Tree) Withdraw(name string) (texts []string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if a := t.state.Agent(name); a != nil {
+		for _, mail := range a.Mail {
+			if text, ok := strings.CutPrefix(mail, letterhead(Person)); ok {
+				t.emit(event.Event{Type: event.Withdrawn, Agent: name, Text: mail})
+				texts = append(texts, text)
+			}
+		}
+	}
+	return texts
 }

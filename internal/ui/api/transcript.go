@@ -60,6 +60,11 @@ func (t *transcript) apply(e event.Event) {
 		t.add(e, Entry{Kind: "user", Text: cmp.Or(e.Brief(), e.Message.Text)})
 	case event.Mailed:
 		t.mailed(e)
+	case event.Withdrawn:
+		if i := slices.Index(t.mail, e.Text); i >= 0 {
+			t.mail = slices.Delete(t.mail, i, i+1)
+		}
+		t.add(e, Entry{Kind: "note", Text: "Withdrawn unread: " + strings.TrimPrefix(e.Text, fromPerson)})
 	case event.Told:
 		t.told(e)
 	case event.Replied:

@@ -76,7 +76,7 @@ func (p *conversation) waiting() (texts []string) {
 		}
 	}
 	for _, o := range p.app.queue {
-		if p.isChat() && !o.sent {
+		if p.isChat() && !o.sent && !o.firm {
 			texts = append(texts, o.typed)
 		}
 	}

@@ -21,6 +21,8 @@ type order struct {
 	message string // if set, a lead that is at work can take it as it is
 	sent    bool   // it is on its way there
 	held    bool   // it was turned down, and waits for the job's end
+	firm    bool   // it stays queued when the rest are withdrawn
+	revoked bool   // the person has stopped the job while it was on its way
 }
 
 // A job is the order that the session is busy with.
@@ -56,8 +58,11 @@ func (a *app) advance() {
 		a.work(func() update {
 			err := s.Send(event.Command{Action: event.Message, Agent: event.Lead, Text: next.message, Mail: true})
 			return func() {
-				if next.sent, next.held = false, true; err == nil {
+				if next.sent, next.held = false, true; err == nil || next.revoked {
 					a.queue = slices.DeleteFunc(a.queue, func(o *order) bool { return o == next })
+				}
+				if err != nil && next.revoked {
+					a.composer.restore(event.Lead, next.typed)
 				}
 			}
 		})
@@ -97,11 +102,11 @@ func (a *app) finish(j *job, err error) {
 func (a *app) withdraw(orders ...*order) {
 	var typed []string
 	for _, o := range append(orders, a.queue...) {
-		if !o.sent && o.typed != "" {
+		if o.revoked = o.sent; !o.sent && o.typed != "" {
 			typed = append(typed, o.typed)
 		}
 	}
-	if a.queue = slices.DeleteFunc(a.queue, func(o *order) bool { return !o.sent }); typed != nil {
+	if a.queue = slices.DeleteFunc(a.queue, func(o *order) bool { return !o.sent && !o.firm }); typed != nil {
 		a.composer.restore(event.Lead, strings.Join(typed, "\n"))
 	}
 }
@@ -110,6 +115,21 @@ func (a *app) stopJob() {
 	a.job.stopping = true
 	a.job.cancel()
 	a.withdraw()
+	a.takeBack()
+}
+
+// takeBack returns the messages that the lead has not read to the input, as soon as no job runs.
+func (a *app) takeBack() {
+	var texts []string
+	run := func(_ context.Context, s *cadre.Session) (err error) {
+		texts, err = s.Withdraw(event.Lead)
+		return err
+	}
+	a.enqueue(&order{verb: "Stopping", firm: true, run: run, done: func() {
+		for _, text := range slices.Backward(texts) {
+			a.composer.restore(event.Lead, a.composer.label(text))
+		}
+	}})
 }
 
 // order queues a job. How that goes is in the events, unless they could not be stored.

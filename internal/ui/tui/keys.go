@@ -68,6 +68,8 @@ func (a *app) escape() {
 		a.closedAt = time.Now()
 	case a.job != nil && time.Since(a.closedAt) > bounce:
 		a.stopJob()
+	case a.job == nil && len(a.chat().waiting()) > 0: // a job that failed or was quit has left them
+		a.takeBack()
 	}
 }
 

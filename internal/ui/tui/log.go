@@ -70,6 +70,10 @@ func (l *log) apply(e event.Event) {
 		}
 	case event.Mailed:
 		l.mail = append(l.mail, e)
+	case event.Withdrawn:
+		if i := slices.IndexFunc(l.mail, func(mail event.Event) bool { return mail.Text == e.Text }); i >= 0 {
+			l.mail = slices.Delete(l.mail, i, i+1)
+		}
 	case event.Told:
 		l.told(e)
 	case event.Streamed:
