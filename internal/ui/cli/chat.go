@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"golang.org/x/term"
 
 	"github.com/cadre/cadre"
 	"github.com/cadre/cadre/event"
-	"github.com/cadre/cadre/internal/ui/api"
 	"github.com/cadre/cadre/internal/ui/demo"
 	"github.com/cadre/cadre/internal/ui/screen"
 	"github.com/cadre/cadre/internal/ui/tui"
@@ -32,8 +30,8 @@ func (f *flags) chat(ctx context.Context, resume *string) error {
 	}
 	state, err := runUI(ctx, tui.Config{Options: f.options(), Job: job, Resume: resume})
 	if state != nil && state.Top != nil {
-		if branches := screen.Unmerged(state); len(branches) > 0 {
-			warn(fmt.Sprintf("not merged (see `cadre merge`): %.300s", strings.Join(branches, ", ")))
+		if line := screen.Unmerged(state); line != "" {
+			warn(line)
 		}
 		if !f.NoSave {
 			warn("to go on from here: cadre resume " + state.Session.ID)
@@ -51,7 +49,7 @@ func runUI(ctx context.Context, c tui.Config) (*event.State, error) {
 	// SIGQUIT would otherwise end the process with the terminal still raw.
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGQUIT)
 	defer stop()
-	c.Open = openServed
+	c.Open = openForUI
 	state, err := tui.Run(ctx, c)
 	if state == nil {
 		return nil, err
@@ -69,25 +67,15 @@ func runUI(ctx context.Context, c tui.Config) (*event.State, error) {
 	return state, nil
 }
 
-// openServed opens a session that ps, stop and msg can reach.
-func openServed(opts cadre.Options, id *string) (s *cadre.Session, closeIt func() error, err error) {
+// openForUI is a [tui.Config.Open].
+func openForUI(opts cadre.Options, id *string) (s *cadre.Session, closeIt func() error, err error) {
 	show := opts.OnEvent
-	opts.Socket = api.ServeScripts
 	opts.OnEvent = func(e event.Event) {
 		show(e)
 		saveMemory(e)
 	}
-	if id == nil {
-		s, err = cadre.Open(opts)
-	} else {
-		s, err = cadre.Resume(*id, opts)
-	}
-	if err != nil {
+	if s, err = open(opts, id); err != nil {
 		return nil, nil, err
 	}
-	stopServing := serve(opts, s)
-	return s, func() error {
-		stopServing()
-		return s.Close()
-	}, nil
+	return s, serve(opts, s), nil
 }

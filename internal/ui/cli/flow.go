@@ -84,7 +84,7 @@ func (c *flowFlags) run(ctx context.Context, f *flags, flow cadre.Flow, items fu
 	if c.Synthesize != nil {
 		flow.Synthesize = new(cadre.ParseStep(*c.Synthesize))
 	}
-	return f.drive(f.options(), cadre.Open, func(s *cadre.Session) (*cadre.Result, error) {
+	return f.drive(f.options(), nil, func(s *cadre.Session) (*cadre.Result, error) {
 		if items != nil {
 			flow.Items, err = items()
 		} else {

@@ -43,12 +43,9 @@ func (c *listSessionsCmd) Run(f *flags, parent *sessionsCmd) error {
 	}
 	rows := [][]string{{"SESSION", "STATUS", "AGENTS", "COST", "UPDATED", "JOB"}}
 	for _, s := range sessions {
-		row := []string{s.ID, string(s.Status), "-", "-", s.Updated.Local().Format("2006-01-02 15:04"), cmp.Or(s.Error, s.Title)}
+		row := []string{s.ID, string(s.Status), "-", dollarsOrDash(s.Cost), s.Updated.Local().Format("2006-01-02 15:04"), cmp.Or(s.Error, s.Title)}
 		if s.Agents > 0 {
 			row[2] = strconv.Itoa(s.Agents)
-		}
-		if s.Cost != nil {
-			row[3] = event.Dollars(s.Cost)
 		}
 		if s.Status == cadre.Unreadable {
 			row[4] = "-"

@@ -39,12 +39,8 @@ func (psCmd) Run(f *flags) error {
 	}
 	rows := [][]string{{"SESSION", "AGENT", "CALLER", "STATUS", "TURNS", "COST", "DOING"}}
 	for _, a := range agents {
-		cost := "-"
-		if a.Cost != nil {
-			cost = event.Dollars(a.Cost)
-		}
 		doing := fmt.Sprintf("%.200s", cmp.Or(a.Doing, a.Description, a.Model))
-		rows = append(rows, []string{a.Session, a.Name, orDash(a.Parent), string(a.Status), strconv.Itoa(a.Turns), cost, doing})
+		rows = append(rows, []string{a.Session, a.Name, orDash(a.Parent), string(a.Status), strconv.Itoa(a.Turns), dollarsOrDash(a.Cost), doing})
 	}
 	return printTable(rows)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
+	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/ui/screen"
 )
 
@@ -67,4 +68,11 @@ func orDash(s *string) string {
 		return "-"
 	}
 	return *s
+}
+
+func dollarsOrDash(cost *float64) string {
+	if cost == nil {
+		return "-"
+	}
+	return event.Dollars(cost)
 }

@@ -5,21 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"runtime/debug"
-	"runtime/metrics"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/term"
 
 	"github.com/cadre/cadre"
-	"github.com/cadre/cadre/event"
-	"github.com/cadre/cadre/internal/ui/api"
 	"github.com/cadre/cadre/internal/ui/demo"
-	"github.com/cadre/cadre/internal/ui/screen"
 )
 
 type promptCmd struct{}
@@ -60,8 +53,7 @@ func (c *resumeCmd) Run(ctx context.Context, f *flags) error {
 	if !c.Headless && f.chats() {
 		return f.chat(ctx, &c.Session)
 	}
-	open := func(opts cadre.Options) (*cadre.Session, error) { return cadre.Resume(c.Session, opts) }
-	return f.drive(f.options(), open, func(s *cadre.Session) (*cadre.Result, error) {
+	return f.drive(f.options(), &c.Session, func(s *cadre.Session) (*cadre.Result, error) {
 		if !c.Headless || f.Prompt != nil {
 			if prompt, err = withInput(ctx, s, prompt); err != nil {
 				return nil, err
@@ -96,7 +88,7 @@ func (c *demoCmd) Run(ctx context.Context, f *flags) error {
 	if c.Web {
 		return (&serveCmd{Listen: "127.0.0.1:0", Idle: time.Hour}).serve(ctx, f, opts, demo.Prompt)
 	}
-	return f.drive(opts, cadre.Open, func(s *cadre.Session) (*cadre.Result, error) {
+	return f.drive(opts, nil, func(s *cadre.Session) (*cadre.Result, error) {
 		return s.Prompt(ctx, cadre.Job{Prompt: demo.Prompt})
 	})
 }
@@ -140,117 +132,10 @@ func (f *flags) runJob(ctx context.Context, words []string, start func(*cadre.Se
 	if err != nil {
 		return err
 	}
-	return f.drive(f.options(), cadre.Open, func(s *cadre.Session) (*cadre.Result, error) {
+	return f.drive(f.options(), nil, func(s *cadre.Session) (*cadre.Result, error) {
 		if job.Prompt, err = withInput(ctx, s, strings.Join(append(words, prompt), " ")); err != nil || job.Prompt == "" {
 			return nil, cmp.Or(err, errors.New(`there is no job: give one with -p "…" or on stdin`))
 		}
 		return start(s, ctx, job)
 	})
-}
-
-// withInput adds piped input to prompt.
-func withInput(ctx context.Context, s *cadre.Session, prompt string) (string, error) {
-	if prompt = strings.TrimSpace(prompt); term.IsTerminal(int(os.Stdin.Fd())) {
-		return prompt, nil
-	}
-	input, err := fromStdin(ctx, s.Attach)
-	return strings.TrimSpace(prompt + "\n\n" + input), err
-}
-
-// fromStdin returns what read makes of piped input.
-func fromStdin[T any](ctx context.Context, read func(io.Reader) (T, error)) (none T, _ error) {
-	waiting := time.AfterFunc(time.Second, func() { warn("waiting for the end of piped input; if there is none, add </dev/null") })
-	defer waiting.Stop()
-	var input T
-	done := make(chan error, 1)
-	go func() { // a read of stdin cannot be interrupted, so after a signal this ends with the process
-		var err error
-		input, err = read(os.Stdin)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return input, err
-	case <-ctx.Done():
-		return none, errInterrupted
-	}
-}
-
-var errInterrupted = errors.New("interrupted")
-
-// drive opens a session, shows it while work runs, and reports the result.
-func (f *flags) drive(opts cadre.Options, open func(cadre.Options) (*cadre.Session, error), work func(*cadre.Session) (*cadre.Result, error)) error {
-	view := screen.New(os.Stdin, os.Stderr, f.Format == streamJSON)
-	opts.Attended, opts.Deltas, opts.Socket = view.Attended(), f.Format == streamJSON, api.ServeScripts
-	var stream stream
-	opts.OnEvent = func(e event.Event) {
-		if f.Format == streamJSON {
-			stream.print(e)
-		}
-		view.Show(e)
-		saveMemory(e)
-	}
-	s, err := open(opts)
-	if err != nil {
-		return err
-	}
-	view.Follow(s.State(), s.Send)
-	if f.Format == streamJSON {
-		stream.follow(s.State())
-	}
-
-	stopServing := serve(opts, s)
-	result, err := work(s)
-	stopServing()
-	closeErr := s.Close()
-	view.Close()
-	if err != nil {
-		return err
-	}
-	if closeErr != nil && result.OK {
-		warn(closeErr.Error())
-	}
-	return f.report(result, !opts.NoSave && (closeErr == nil || kept(opts, s.ID())))
-}
-
-// kept reports whether a session is still there, which one that could store nothing is not.
-func kept(opts cadre.Options, id string) bool {
-	history, err := cadre.OpenHistory(opts)
-	if err == nil {
-		_, _, err = history.Show(id)
-	}
-	return err == nil || errors.Is(err, cadre.ErrJournal)
-}
-
-// serve lets ps, stop and msg reach s. The run does not depend on that.
-func serve(opts cadre.Options, s *cadre.Session) (stop func()) {
-	history, err := cadre.OpenHistory(opts)
-	if err == nil {
-		stop, err = api.Serve(history.RunDir(), s)
-	}
-	if err != nil {
-		warn("`cadre ps` will not see this run: " + err.Error())
-		return func() {}
-	}
-	return stop
-}
-
-var gcPercent atomic.Int64
-
-// saveMemory collects garbage sooner as a run grows. By then the heap is mostly
-// text, which is cheap to collect; at the start it would only cost time.
-func saveMemory(e event.Event) {
-	const every, large = 500, 128 << 20 // events, and bytes
-	if e.Seq == 0 || e.Seq%every != 0 || os.Getenv("GOGC") != "" {
-		return
-	}
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	percent := int64(50)
-	if live[0].Value.Uint64() > large {
-		percent = 15
-	}
-	if gcPercent.Swap(percent) != percent { // setting it stops the world
-		debug.SetGCPercent(int(percent))
-	}
 }

@@ -139,13 +139,10 @@ func (c *serveCmd) workspaces(opts cadre.Options) (list []api.Workspace, err err
 }
 
 func workspace(name string, opts cadre.Options) (w api.Workspace, err error) {
-	p, err := cadre.Load(opts)
+	p, err := load(opts)
 	if err != nil {
 		return w, err
 	}
 	defer p.Close()
-	for _, text := range p.Warnings() {
-		warn(text)
-	}
 	return api.Workspace{Name: cmp.Or(name, filepath.Base(p.Dir())), Dir: p.Dir()}, nil
 }

@@ -47,8 +47,8 @@ func (s *Screen) progress() []string {
 	return []string{line}
 }
 
-// Choice returns lines on how a best of N was decided, and what each attempt cost.
-func Choice(a *event.Agent) string {
+// choice returns lines on how a best of N was decided, and what each attempt cost.
+func choice(a *event.Agent) string {
 	c := a.Choice
 	head := fmt.Sprintf("%s, %s", a.Name, strings.ReplaceAll(string(c.Rule), "_", " "))
 	if c.Winner != "" {

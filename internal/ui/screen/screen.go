@@ -87,7 +87,7 @@ func (s *Screen) lineFor(e event.Event) string {
 	case e.Type == event.Returned && e.Denial != nil && e.Denial.Unanswered:
 		return Line(fmt.Sprintf("%s: denied, because nobody could approve it: %s %.200s", e.Agent, e.Tool, e.Denial.Target))
 	case e.Type == event.Ended && e.Choice != nil:
-		return Choice(a) + s.left(a)
+		return choice(a) + s.left(a)
 	case e.Type == event.Ended && e.Evidence != nil:
 		return strings.TrimPrefix(s.left(a), "\n")
 	case e.Type == event.Verified:
@@ -213,8 +213,8 @@ func (s *Screen) Close() {
 	if s.state.Top.Status.Live() { // the journal has failed
 		lines[0] = "last saved: " + lines[0]
 	}
-	if branches := Unmerged(s.state); len(branches) > 0 {
-		lines = append(lines, Line(fmt.Sprintf("not merged (see `cadre merge`): %.300s", strings.Join(branches, ", "))))
+	if line := Unmerged(s.state); line != "" {
+		lines = append(lines, line)
 	}
 	if len(s.state.Models) > 1 || s.state.Spend.USD > 0 {
 		lines = append(Bill(s.state), lines...)
@@ -225,14 +225,4 @@ func (s *Screen) Close() {
 		fmt.Fprintln(s.out, strings.Join(lines, "\n"))
 	}
 	s.drawn, s.send = nil, nil
-}
-
-// Unmerged returns the branches whose work has not been taken.
-func Unmerged(s *event.State) (branches []string) {
-	for _, a := range s.Agents {
-		if a.Unmerged() {
-			branches = append(branches, a.Evidence.Branch)
-		}
-	}
-	return branches
 }

@@ -7,6 +7,8 @@ package screen
 import (
 	"strings"
 	"unicode"
+
+	"github.com/charmbracelet/x/ansi"
 )
 
 // Clean makes every control character but newline and tab visible and harmless.
@@ -45,4 +47,23 @@ func (s Style) paint(code, text string) string {
 		return text
 	}
 	return "\x1b[" + code + "m" + text + "\x1b[m"
+}
+
+// Columns lines up rows of cells by their width on a terminal, which
+// text/tabwriter cannot do for colours and wide characters.
+func Columns(rows [][]string) []string {
+	widths := make(map[int]int)
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], ansi.StringWidth(cell))
+		}
+	}
+	lines := make([]string, len(rows))
+	for r, row := range rows {
+		for i, cell := range row {
+			lines[r] += cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2)
+		}
+		lines[r] = strings.TrimRight(lines[r], " ")
+	}
+	return lines
 }

@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/charmbracelet/x/ansi"
 
 	"github.com/cadre/cadre/event"
 )
@@ -109,80 +106,4 @@ func (l Layout) cells(a *event.Agent, branch string) []string {
 		return slices.Delete(cells, 1, 4)
 	}
 	return cells
-}
-
-// Price writes a spend in dollars, or in tokens where dollars say nothing.
-func Price(s event.Spend) string {
-	if s.Cost() == nil || s.USD == 0 {
-		return Tokens(s.Total())
-	}
-	return event.Dollars(s.Cost())
-}
-
-// Tokens writes a count of tokens briefly.
-func Tokens(n int) string {
-	switch {
-	case n >= 1e6:
-		return fmt.Sprintf("%.1fM tokens", float64(n)/1e6)
-	case n >= 1e3:
-		return fmt.Sprintf("%.1fk tokens", float64(n)/1e3)
-	}
-	return event.Count(n, "token")
-}
-
-// Totals returns one line on the whole tree.
-func Totals(s *event.State) string {
-	counts := make(map[event.Status]int)
-	for _, a := range s.Agents {
-		if a.Flow == nil {
-			counts[a.Status]++
-		} else if a.Status.Live() && a.Flow.Kind == event.Map {
-			counts[event.Queued] += max(len(a.Flow.Items)-len(a.Children), 0)
-		}
-	}
-	var parts []string
-	for _, status := range []event.Status{event.Running, event.Waiting, event.Queued, event.Completed, event.Failed, event.Limit, event.Checkpoint, event.Canceled} {
-		if n := counts[status]; n > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", n, status))
-		}
-	}
-	line := fmt.Sprintf("%s · %s · %s", cmp.Or(strings.Join(parts, ", "), "no agent ran"), Tokens(s.Spend.Total()), event.Dollars(s.Spend.Cost()))
-	if held := s.Spend.Unreported; held.USD > 0 {
-		line += fmt.Sprintf(" (and up to %s unreported)", event.Dollars(&held.USD))
-	} else if s.Spend.Silent > 0 {
-		line += fmt.Sprintf(" (and %s with no usage reported)", event.Count(s.Spend.Silent, "request"))
-	}
-	return line
-}
-
-// Bill returns a row for each model.
-func Bill(s *event.State) []string {
-	var rows [][]string
-	for _, name := range s.ModelNames() {
-		m := s.Models[name]
-		rows = append(rows, []string{
-			Line(name), event.Count(m.Requests, "request"), fmt.Sprintf("%d in", m.Input+m.CacheWrite),
-			fmt.Sprintf("%d cached", m.CacheRead), fmt.Sprintf("%d out", m.Output), event.Dollars(m.Cost()),
-		})
-	}
-	return Columns(rows)
-}
-
-// Columns lines up rows of cells by their width on a terminal, which
-// text/tabwriter cannot do for colours and wide characters.
-func Columns(rows [][]string) []string {
-	widths := make(map[int]int)
-	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], ansi.StringWidth(cell))
-		}
-	}
-	lines := make([]string, len(rows))
-	for r, row := range rows {
-		for i, cell := range row {
-			lines[r] += cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2)
-		}
-		lines[r] = strings.TrimRight(lines[r], " ")
-	}
-	return lines
 }
