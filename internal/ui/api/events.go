@@ -21,7 +21,7 @@ type eventsRequest struct {
 }
 
 func (s *Server) routeEvents(rt router) {
-	op := rt.streaming(operation("GET /v1/sessions/{session}/events", "events", "Follow a session's events"), event.Event{})
+	op := rt.streaming(operation("GET "+sessionRoute+"/events", "events", "Follow a session's events"), event.Event{})
 	huma.Register(rt, op, func(_ context.Context, in *eventsRequest) (*huma.StreamResponse, error) {
 		c, err := s.find(in.Session)
 		if err != nil {
@@ -75,4 +75,39 @@ func (c *conversation) idleAt(seq int64) bool {
 		session.View(func(state *event.State) { idle = state.Seq <= seq })
 	}
 	return idle
+}
+
+// after returns some of the events that follow seq, or none if there are none yet.
+func (c *conversation) after(seq int64) ([]*record, error) {
+	if records, all := c.log.after(seq); all {
+		return records[:min(len(records), page)], nil
+	}
+	events, err := c.stored(seq)
+	records := make([]*record, len(events))
+	for i, e := range events {
+		records[i] = &record{Event: e}
+	}
+	return records, err
+}
+
+// stored reads on a connection of its own where it can, for which the session's writer never waits.
+func (c *conversation) stored(after int64) ([]event.Event, error) {
+	c.reading.Lock()
+	defer c.reading.Unlock()
+	if c.server.config.Options.NoSave {
+		if session := c.borrowOpen(); session != nil {
+			defer c.giveBack()
+			return session.Events(after, page)
+		}
+	}
+	return c.workspace.history.Events(c.id, after, page)
+}
+
+// eventsOf prefers the open session, which also has the transcripts that are not saved.
+func (c *conversation) eventsOf(agent string) ([]event.Event, error) {
+	if session := c.borrowOpen(); session != nil {
+		defer c.giveBack()
+		return session.AgentEvents(agent)
+	}
+	return c.workspace.history.AgentEvents(c.id, agent)
 }

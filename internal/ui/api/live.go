@@ -56,7 +56,7 @@ type agentMessage struct {
 	Body message
 }
 
-const agentRoute = "/v1/sessions/{session}/agents/{agent}"
+const agentRoute = sessionRoute + "/agents/{agent}"
 
 // routeLive adds no route that answers an approval, since commands outside the sandbox can reach the private socket.
 func routeLive(rt router, c crew) {

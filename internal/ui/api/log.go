@@ -14,31 +14,6 @@ const (
 	page       = 256 // events read from the journal at once
 )
 
-// A signal wakes all that wait for its next firing. The zero value is ready.
-type signal struct {
-	mu   sync.Mutex
-	next chan struct{}
-}
-
-// wait returns a channel that the next fire closes. Call it before looking at what may change.
-func (s *signal) wait() <-chan struct{} {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.next == nil {
-		s.next = make(chan struct{})
-	}
-	return s.next
-}
-
-func (s *signal) fire() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.next != nil {
-		close(s.next)
-		s.next = nil
-	}
-}
-
 // A tail is the end of a list whose items are numbered from 1. It never changes those that it has handed out.
 type tail[T any] struct {
 	items []T
@@ -167,41 +142,6 @@ func (l *log) after(seq int64) ([]*record, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.records.after(seq)
-}
-
-// after returns some of the events that follow seq, or none if there are none yet.
-func (c *conversation) after(seq int64) ([]*record, error) {
-	if records, all := c.log.after(seq); all {
-		return records[:min(len(records), page)], nil
-	}
-	events, err := c.stored(seq)
-	records := make([]*record, len(events))
-	for i, e := range events {
-		records[i] = &record{Event: e}
-	}
-	return records, err
-}
-
-// stored reads on a connection of its own where it can, for which the session's writer never waits.
-func (c *conversation) stored(after int64) ([]event.Event, error) {
-	c.reading.Lock()
-	defer c.reading.Unlock()
-	if c.server.config.Options.NoSave {
-		if session := c.borrowOpen(); session != nil {
-			defer c.giveBack()
-			return session.Events(after, page)
-		}
-	}
-	return c.workspace.history.Events(c.id, after, page)
-}
-
-// eventsOf prefers the open session, which also has the transcripts that are not saved.
-func (c *conversation) eventsOf(agent string) ([]event.Event, error) {
-	if session := c.borrowOpen(); session != nil {
-		defer c.giveBack()
-		return session.AgentEvents(agent)
-	}
-	return c.workspace.history.AgentEvents(c.id, agent)
 }
 
 func put[K comparable, V any](m *map[K]V, key K, value V) {

@@ -84,15 +84,3 @@ func (s *stream) flush() {
 	defer s.mu.Unlock()
 	_ = http.NewResponseController(s.w).Flush() // a failure ends the request's context
 }
-
-// await and sleep report false if ctx ends first.
-func await[T any](ctx context.Context, c <-chan T) bool {
-	select {
-	case <-c:
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) bool { return await(ctx, time.After(d)) }

@@ -33,7 +33,7 @@ type server struct {
 	Config
 	ctx    context.Context
 	runs   sync.WaitGroup
-	parked sync.Map // from a request's state to the *run that waits for its answers
+	parked sync.Map // from a request's state to the parking that waits for its answers
 }
 
 // Serve talks over stdin and stdout until the client leaves or ctx ends.

@@ -1,0 +1,44 @@
+package api
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// A signal wakes all that wait for its next firing. The zero value is ready.
+type signal struct {
+	mu   sync.Mutex
+	next chan struct{}
+}
+
+// wait returns a channel that the next fire closes. Call it before looking at what may change.
+func (s *signal) wait() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.next == nil {
+		s.next = make(chan struct{})
+	}
+	return s.next
+}
+
+func (s *signal) fire() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.next != nil {
+		close(s.next)
+		s.next = nil
+	}
+}
+
+// await and sleep report false if ctx ends first.
+func await[T any](ctx context.Context, c <-chan T) bool {
+	select {
+	case <-c:
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) bool { return await(ctx, time.After(d)) }
