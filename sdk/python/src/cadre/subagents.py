@@ -34,7 +34,7 @@ def list_subagents(*, branch: str | None = None) -> Roster:
 
 
 def run(agent: str, task: str, **terms: Unpack[Terms]) -> Result:
-    """Run one agent. With a JSON its answer must match, and is parsed in `data`."""
+    """Run one agent. With a `schema`, its answer must match that, and is parsed in `data`."""
     return _run(agent, task, terms).send()
 
 
