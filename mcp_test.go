@@ -222,7 +222,7 @@ func TestAServersSecretsAreItsOwn(t *testing.T) {
 	w.opts.Env = append(w.opts.Env, "DB_PASS="+token, "OPENAI_API_KEY=the-providers-own-key")
 	w.prompt("go")
 	turns := w.asked("go")
-	has(t, turns[1].News(), "\nPASS=[cadre:redacted:known-key]", "DATA="+w.home+"/$data")
+	has(t, turns[1].News(), "\nPASS=[cadre:"+"redacted:known-key]", "DATA="+w.home+"/$data")
 	for _, turn := range turns[2:] {
 		has(t, turn.News(), "HOME="+w.home)
 		lacks(t, turn.News(), "PASS=")

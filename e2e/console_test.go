@@ -266,8 +266,8 @@ func TestConsoleShowsMarkupAsText(t *testing.T) {
 func TestDemoOpensTheConsole(t *testing.T) {
 	l := newSoleLab(t, nil)
 	l.write(userSettings, "")
-	page := (&service{lab: l}).browser()
 	demo := l.with("LAB_KEY=").start("demo", "--web", "--output-format=json")
+	page := (&service{lab: l}).browser() // after the server, so that it is closed first
 	demo.stdout.await("}\n")
 	page.act(chromedp.Navigate(gjson.Get(demo.stdout.String(), "link").Str))
 	page.sees(".markdown", "I resumed it, and then merged")

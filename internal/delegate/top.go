@@ -44,6 +44,7 @@ func (d *Desk) Plan(ctx context.Context, t *tree.Tree, person Person, top Top) (
 	if r.Flow != nil && top.Preamble != "" {
 		return tree.Plan{}, errors.New("--preamble does not go with a best of N; put the prompt in an agent file")
 	}
+	r.patron.view.warn(t)
 	r.Effort = cmp.Or(person.Effort, r.Effort)
 	lead := top.Lead && r.Flow == nil
 	m, err := r.mold(ctx, lead)
@@ -68,7 +69,6 @@ func (d *Desk) castTop(t *tree.Tree, person Person, top Top) (*Role, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.view.warn(t)
 	w := wish{schema: top.Schema, bestOf: top.BestOf, isolate: top.Worktree, lead: top.Lead}
 	if top.Lead && person.Chosen {
 		if w.model, err = person.Model(); err != nil {

@@ -48,7 +48,7 @@ func (c *resumeCmd) Run(ctx context.Context, f *flags) error {
 		return err
 	}
 	if f.shapesLead() || f.Worktree || f.Schema != "" || f.BestOf != nil {
-		return errors.New("a session keeps its job, so --agent, --team, --preamble, --tools, --schema, --best-of and --worktree do not go with resume; --disable does")
+		return errors.New("a session keeps its lead and its job, so --agent, --team, --preamble, --tools, --schema, --best-of and --worktree do not go with resume; --disable does")
 	}
 	if !c.Headless && f.chats() {
 		return f.chat(ctx, &c.Session)
