@@ -2,12 +2,10 @@ package tree
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/cadre/cadre/event"
@@ -87,17 +85,6 @@ func (t *Tree) exit(s *site) {
 	}
 }
 
-func newWorktree(caller *site, owner *event.Agent) *site {
-	s := &site{caller: caller, owner: owner, filled: make(chan struct{}), berth: newBerth(owner.Runner, caller)}
-	var once sync.Once
-	var err error
-	s.open = func(n *Node) error {
-		once.Do(func() { err = s.make(n) })
-		return err
-	}
-	return s
-}
-
 // moveIn returns once n's site has a folder. Its files may still be on their way.
 func (n *Node) moveIn() error {
 	if n.site.owner == nil {
@@ -111,116 +98,6 @@ func (n *Node) moveIn() error {
 		return nil
 	}
 	return n.board()
-}
-
-// make claims the branch, or takes it up again, and starts the checkout, which
-// the first model request need not wait for.
-func (s *site) make(n *Node) error {
-	t := n.tree
-	if s.caller.owner != nil { // after a crash, a whole line of worktrees is taken up at once
-		if err := s.caller.open(n); err != nil {
-			return err
-		}
-		<-s.caller.filled
-	}
-	from, err := s.caller.checkout()
-	if err != nil {
-		return err
-	}
-	var owner event.Agent
-	var session string
-	t.View(func(state *event.State) { owner, session = *s.owner, state.Session.ID })
-	release, err := s.claim(t, from, &owner)
-	if errors.Is(err, worktree.ErrCleaned) && owner.Name == n.Name {
-		release, err = s.startAfresh(n, from)
-		owner.Merge = ""
-	}
-	if err != nil {
-		return fmt.Errorf("no worktree could be made: %w", err)
-	}
-	_, err = os.Stat(filepath.Join(s.tree.Dir, ".git"))
-	bare := err != nil // it is new, or the person has deleted it
-	if _, err := s.annotate(n, from); err != nil {
-		release()
-		return err
-	}
-	if err := t.furnish(s, s.tree.Dir); err != nil {
-		release()
-		return err
-	}
-	if err := from.Begin(context.Background(), s.tree, session); err != nil {
-		release()
-		return err
-	}
-	s.checkout = sync.OnceValues(func() (*worktree.Checkout, error) { return from.Child(context.Background(), s.tree) })
-
-	ctx, cancel := context.WithCancel(context.Background())
-	s.release = func() {
-		cancel()
-		<-s.filled
-		_ = s.amend(s.tree, func(notes *worktree.Notes) { notes.Open = false }) // failing that, it passes for crashed
-		release()
-	}
-	go func() {
-		defer close(s.filled)
-		if s.berth != nil {
-			s.fillErr = from.PopulateTracked(ctx, s.tree)
-		} else {
-			s.fillErr = from.Populate(ctx, s.tree, t.Copy)
-		}
-	}()
-	if owner.Name == n.Name {
-		return s.catchUp(n, from, owner.Merge, bare)
-	}
-	return nil
-}
-
-func (s *site) claim(t *Tree, from *worktree.Checkout, owner *event.Agent) (release func(), err error) {
-	ctx := context.Background() // quick, and better not left half done
-	if owner.Worktree != nil {
-		s.tree = worktree.Tree(*owner.Worktree)
-		return from.Hold(ctx, s.tree)
-	}
-	base := worktree.Snapshot{Head: owner.Base.Head, Commit: owner.Base.Commit, Tree: owner.Base.Tree}
-	s.tree, release, err = from.Branch(ctx, base, owner.Name, t.Worktrees)
-	return release, err
-}
-
-// startAfresh replaces a worktree that the person has cleaned away.
-func (s *site) startAfresh(n *Node, from *worktree.Checkout) (release func(), err error) {
-	snapshot, err := from.Snapshot(n.ctx)
-	if err != nil {
-		return nil, err
-	}
-	n.tree.noteLarge(s.caller, snapshot)
-	if s.tree, release, err = from.Branch(context.Background(), snapshot, n.Name, n.tree.Worktrees); err == nil {
-		text := "[cadre] Your worktree was cleaned away. You have a new one, with your caller's latest files."
-		n.Record(event.Event{Type: event.Mailed, From: "cadre", Text: text})
-	}
-	return release, err
-}
-
-// catchUp records the worktree. If its last merge was refused, it first brings
-// in the caller's files, without which the agent could not mend that.
-func (s *site) catchUp(n *Node, from *worktree.Checkout, merge string, bare bool) error {
-	events := []event.Event{{Type: event.Isolated, Agent: n.Name, Fresh: bare, Worktree: new(event.Worktree(s.tree))}}
-	if merge == string(worktree.Conflict) || merge == string(worktree.Failed) {
-		<-s.filled
-		conflicts, err := from.Refresh(context.Background(), s.tree)
-		if err = errors.Join(s.fillErr, err); err != nil {
-			return err
-		}
-		events[0].Fresh = true
-		text := "[cadre] Your worktree now has your caller's latest files, under your own changes. Read a file again before you edit it."
-		if len(conflicts) > 0 {
-			text += " Resolve the conflict markers in: " + strings.Join(conflicts, ", ")
-		}
-		events = append(events, event.Event{Type: event.Mailed, Agent: n.Name, From: "cadre", Text: text})
-	}
-	n.tree.mu.Lock()
-	defer n.tree.mu.Unlock()
-	n.tree.emit(events...)
-	return nil
 }
 
 // furnish gives s the workspace and the gate of a checkout, at root, that is made from its caller's.
