@@ -107,7 +107,7 @@ func (l *link) fail(ctx context.Context, cause error) error {
 		if status != 0 {
 			text += " (" + how + ")"
 		}
-		if said := l.stderr.String(); said != "" {
+		if said := l.said(); said != "" {
 			text += "; its stderr:\n" + said
 		}
 		l.lost.Store(&Lost{status == ExitMoved, text})

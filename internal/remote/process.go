@@ -12,11 +12,8 @@ import (
 	"github.com/cadre/cadre/internal/workspace"
 )
 
-const (
-	maxStderr = 2 << 10
-	// leaveTime is how long a runner has to end once its input has, and again once it is told to.
-	leaveTime = 3 * time.Second
-)
+// leaveTime is how long a runner has to end once its input has, and again once it is told to.
+const leaveTime = 3 * time.Second
 
 // A Runner is a command that reaches a host.
 type Runner struct {
@@ -28,7 +25,7 @@ type Runner struct {
 // A process is a runner that has been started.
 type process struct {
 	pipe
-	stderr *tail
+	stderr workspace.Tail
 	stop   func() (status int, how string) // ends it, and waits for that
 }
 
@@ -39,9 +36,9 @@ func (r Runner) start() (*process, error) {
 	// The pipes of exec would close as it exits, with its last words unread.
 	fromIt, stdout, err1 := os.Pipe()
 	stdin, toIt, err2 := os.Pipe()
-	p := &process{pipe: pipe{fromIt, toIt, func() { toIt.Close(); fromIt.Close() }}, stderr: new(tail)}
+	p := &process{pipe: pipe{fromIt, toIt, func() { toIt.Close(); fromIt.Close() }}}
 	cmd.Dir, cmd.Env, cmd.WaitDelay = r.Dir, r.Env, leaveTime
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, p.stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &p.stderr
 	err := errors.Join(err1, err2)
 	if err == nil {
 		err = cmd.Start()
@@ -63,22 +60,7 @@ func (r Runner) start() (*process, error) {
 	return p, nil
 }
 
-// A tail keeps the end of what is written to it.
-type tail struct {
-	mu   sync.Mutex
-	text []byte
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.text = append(t.text, p...)
-	t.text = t.text[max(0, len(t.text)-maxStderr):]
-	return len(p), nil
-}
-
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return strings.TrimSpace(strings.ToValidUTF8(string(t.text), ""))
+// said returns the end of its stderr so far.
+func (p *process) said() string {
+	return strings.TrimSpace(strings.ToValidUTF8(p.stderr.String(), ""))
 }

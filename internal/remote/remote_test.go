@@ -47,7 +47,8 @@ func reach(t *testing.T, far func(net.Conn)) (*Box, error) {
 	ours, theirs := net.Pipe()
 	ended := make(chan struct{})
 	go func() { defer close(ended); far(theirs) }()
-	p := &process{pipe: pipe{ours, ours, func() { ours.Close() }}, stderr: &tail{text: []byte("its last words")}}
+	p := &process{pipe: pipe{ours, ours, func() { ours.Close() }}}
+	_, _ = p.stderr.Write([]byte("its last words"))
 	p.stop = func() (int, string) { p.close(); return 0, "" }
 	t.Cleanup(func() { p.close(); <-ended })
 	l, err := dial(t.Context(), "far", p)

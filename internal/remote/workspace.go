@@ -58,7 +58,7 @@ func Open(ctx context.Context, o Options) (*Workspace, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the runner `%s` could not be started: %w", name, err)
 	}
-	defer time.AfterFunc(slowStart, func() { o.Slow(p.stderr.String()) }).Stop()
+	defer time.AfterFunc(slowStart, func() { o.Slow(p.said()) }).Stop()
 	return open(ctx, name, p, o)
 }
 

@@ -8,7 +8,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,7 +19,6 @@ import (
 const (
 	maxMessage = 16 << 20
 	maxFlow    = 4 * maxMessage // bytes that a server may send between two requests
-	maxTail    = 2 << 10        // bytes of its stderr
 
 	// linger is how long the stderr of a server that has failed is awaited.
 	linger = 200 * time.Millisecond
@@ -32,10 +30,8 @@ const (
 type pipe struct {
 	*workspace.Peer
 	flow    atomic.Int64
+	tail    workspace.Tail // of its stderr, and of what is no message
 	drained chan struct{}
-
-	mu   sync.Mutex
-	tail []byte
 }
 
 func launch(s Settings, host Host) (*pipe, error) {
@@ -48,12 +44,15 @@ func launch(s Settings, host Host) (*pipe, error) {
 		return nil, err
 	}
 	p := &pipe{Peer: peer, drained: make(chan struct{})}
-	go p.drain()
+	go func() {
+		defer close(p.drained)
+		_, _ = io.Copy(&p.tail, p.Stderr) // until it ends, or is cut
+	}()
 	return p, nil
 }
 
 func (p *pipe) Connect(ctx context.Context) (sdk.Connection, error) {
-	return (&sdk.IOTransport{Reader: io.NopCloser(&messages{from: bufio.NewReader(p), other: p.keep}), Writer: p, MaxLineLength: maxMessage}).Connect(ctx)
+	return (&sdk.IOTransport{Reader: io.NopCloser(&messages{from: bufio.NewReader(p), other: &p.tail}), Writer: p, MaxLineLength: maxMessage}).Connect(ctx)
 }
 
 func (p *pipe) Read(b []byte) (int, error) {
@@ -74,34 +73,13 @@ func (p *pipe) Close() error { return p.Stdin.Close() }
 
 func (p *pipe) expect() { p.flow.Store(0) }
 
-func (p *pipe) drain() {
-	defer close(p.drained)
-	b := make([]byte, 32<<10)
-	for {
-		n, err := p.Stderr.Read(b)
-		if err != nil {
-			return
-		}
-		p.keep(b[:n])
-	}
-}
-
-func (p *pipe) keep(words []byte) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.tail = append(p.tail, words...)
-	p.tail = slices.Delete(p.tail, 0, max(len(p.tail)-maxTail, 0))
-}
-
 func (p *pipe) lastWords() string {
 	select {
 	case <-p.drained:
 	case <-time.After(linger):
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	text := string(p.tail)
-	if len(text) == maxTail { // half a secret would not be known for one
+	text := p.tail.String()
+	if len(text) == workspace.MaxTail { // half a secret would not be known for one
 		text = text[strings.IndexAny(text, " \n")+1:]
 	}
 	return strings.TrimSpace(strings.ToValidUTF8(text, "\uFFFD"))
@@ -118,7 +96,7 @@ func (p *pipe) cut() {
 // to other, since it would end the connection for every agent that shares it.
 type messages struct {
 	from  *bufio.Reader
-	other func([]byte)
+	other io.Writer
 
 	rest          []byte
 	midLine, skip bool
@@ -134,7 +112,7 @@ func (m *messages) Read(b []byte) (int, error) {
 			m.skip = !bytes.HasPrefix(bytes.TrimLeft(part, " \t["), []byte("{"))
 		}
 		if m.midLine = err != nil; m.skip {
-			m.other(part)
+			_, _ = m.other.Write(part)
 		} else {
 			m.rest = part
 		}
