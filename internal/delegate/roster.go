@@ -3,7 +3,6 @@ package delegate
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/spec"
@@ -43,22 +42,18 @@ func selfOf(n *tree.Node) *spec.Agent {
 	return &spec.Agent{Name: n.Spawn.Agent, DelegatesTo: n.Spawn.DelegatesTo}
 }
 
-func hasName(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
-}
-
 // allows reports whether from may call to. An agent that is off the roster can
 // still be called where one of the two names the other.
 func (v *view) allows(from, to *spec.Agent) bool {
 	switch {
 	case !from.MayCall(to.Name) || !to.CallableBy(from.Name):
 		return false
-	case hasName(from.DelegatesTo, to.Name):
+	case spec.HasName(from.DelegatesTo, to.Name):
 		return true
 	case v.listed != nil:
-		return hasName(v.listed, to.Name)
+		return spec.HasName(v.listed, to.Name)
 	}
-	return to.Exposed || hasName(to.Callers, from.Name)
+	return to.Exposed || spec.HasName(to.Callers, from.Name)
 }
 
 // uncallable says why a cannot run: it waits for trust, or all its tools are those of MCP servers that are not there.

@@ -78,6 +78,11 @@ func (a *Agent) MayCall(name string) bool { return admits(a.DelegatesTo, name) }
 // CallableBy reports whether a's Callers admits the agent with that name.
 func (a *Agent) CallableBy(name string) bool { return admits(a.Callers, name) }
 
+// HasName reports whether names holds an agent's name, in any letter case.
+func HasName(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
+}
+
 func admits(patterns []string, name string) bool {
 	return patterns == nil || slices.ContainsFunc(patterns, func(p string) bool { return matches(p, name) })
 }

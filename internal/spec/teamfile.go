@@ -93,15 +93,11 @@ func (t *teamFile) read(doc *node, s *site) (err *Error) {
 func (t *teamFile) readAgents(n *node) *Error {
 	names, err := n.names()
 	for _, name := range texts(names[:min(len(names), maxMembers+1)]) {
-		if !hasName(t.Agents, name) {
+		if !HasName(t.Agents, name) {
 			t.Agents = append(t.Agents, name)
 		}
 	}
 	return err
-}
-
-func hasName(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
 }
 
 func (t *teamFile) readHandoffs(n *node, s *site) *Error {
@@ -110,7 +106,7 @@ func (t *teamFile) readHandoffs(n *node, s *site) *Error {
 	}
 	t.handoffs = map[string]json.RawMessage{}
 	for _, item := range n.items {
-		if !hasName(t.Agents, item.key) && !strings.EqualFold(t.Leader, item.key) {
+		if !HasName(t.Agents, item.key) && !strings.EqualFold(t.Leader, item.key) {
 			return errorAt(item.line, "handoffs names %q, which is not in the team; add it to agents, or correct the name", oneLine(item.key, maxName))
 		}
 		if _, twice := t.handoffs[strings.ToLower(item.key)]; twice {
