@@ -67,7 +67,7 @@ func (p *Project) checkSandbox() Check {
 }
 
 func (p *Project) checkModel(ctx context.Context) Check {
-	m, why, err := p.model(ctx)
+	m, why, err := p.modelNamed(ctx, p.settings.Model)
 	if err == nil {
 		_, err = p.checkModels()
 	}

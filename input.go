@@ -1,6 +1,7 @@
 package cadre
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -46,7 +47,7 @@ func (s *Session) keep(head []byte, rest io.Reader) (path string, size int64, er
 	if err != nil {
 		return "", 0, err
 	}
-	size, err = io.Copy(f, io.LimitReader(io.MultiReader(strings.NewReader(string(head)), rest), maxInput+1))
+	size, err = io.Copy(f, io.LimitReader(io.MultiReader(bytes.NewReader(head), rest), maxInput+1))
 	if size > maxInput {
 		err = errors.New("it is over 1 GiB; save it as a file, and name that in the prompt")
 	}

@@ -52,7 +52,7 @@ func (m *mcpSource) Tools(ctx context.Context, s *event.Spawn, _ *workspace.Work
 	}
 	for _, err := range errs {
 		if _, told := m.told.LoadOrStore(err.Error(), true); !told {
-			t.Emit(event.Event{Type: event.Noticed, Text: t.Redact(err.Error())})
+			m.session.notice(t.Redact(err.Error()))
 		}
 	}
 	return tools, nil

@@ -90,11 +90,7 @@ func (s *Session) person(ctx context.Context) delegate.Person {
 	})}
 }
 
-// model returns the model of the settings, or else a default and why it was chosen.
-func (p *Project) model(ctx context.Context) (m *models.Model, why string, err error) {
-	return p.modelNamed(ctx, p.settings.Model)
-}
-
+// modelNamed returns the model of that name or, with none, a default and why it was chosen.
 func (p *Project) modelNamed(ctx context.Context, name string) (m *models.Model, why string, err error) {
 	if name == "" {
 		if name, why, err = p.models.Default(ctx); err != nil {

@@ -19,6 +19,6 @@ func (s *Session) endTrace() {
 	s.tree.View(func(state *event.State) { last = state.Seq })
 	_ = s.journal.Sync(last) // Close reports a failed journal
 	if err := s.tracer.Close(); err != nil {
-		s.tree.Emit(event.Event{Type: event.Noticed, Text: err.Error()})
+		s.notice(err.Error())
 	}
 }

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -163,7 +164,7 @@ func (s survivor) result() string {
 	}
 	if s.Data != nil {
 		var data any
-		d := json.NewDecoder(strings.NewReader(string(s.Data)))
+		d := json.NewDecoder(bytes.NewReader(s.Data))
 		d.UseNumber()
 		_ = d.Decode(&data)                // it has been parsed before
 		canonical, _ := json.Marshal(data) // with sorted keys
