@@ -18,6 +18,7 @@ import (
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/config"
 	"github.com/cadre/cadre/internal/journal"
+	"github.com/cadre/cadre/internal/workspace"
 	"github.com/cadre/cadre/llm"
 	"github.com/cadre/cadre/tool"
 )
@@ -69,16 +70,11 @@ func (o Options) environ() []string {
 	return o.Env
 }
 
-func (o Options) getenv(name string) (value string) {
+func (o Options) getenv(name string) string {
 	if o.Env == nil {
 		return os.Getenv(name)
 	}
-	for _, entry := range o.Env {
-		if key, v, _ := strings.Cut(entry, "="); key == name {
-			value = v
-		}
-	}
-	return value
+	return workspace.Getenv(o.Env, name)
 }
 
 // locate returns the working folder, without symlinks, and cadre's folders for it.

@@ -8,7 +8,6 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/cadre/cadre/internal/config"
@@ -177,11 +176,4 @@ func (h *Host) open(ctx context.Context, req request, pack io.Reader) (reply, er
 	return reply{Root: root, Scratch: h.scratch, Fenced: fenced}, nil
 }
 
-func (h *Host) getenv(name string) string {
-	for _, entry := range slices.Backward(h.env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func (h *Host) getenv(name string) string { return workspace.Getenv(h.env, name) }

@@ -94,7 +94,7 @@ func (s *Sandbox) jail() jail {
 }
 
 func (s *Sandbox) makeFolders() error {
-	parent, err := filepath.EvalSymlinks(cmp.Or(lookup(s.env, "TMPDIR"), os.TempDir()))
+	parent, err := filepath.EvalSymlinks(cmp.Or(Getenv(s.env, "TMPDIR"), os.TempDir()))
 	if err == nil {
 		parent, err = filepath.Abs(parent)
 	}

@@ -31,7 +31,7 @@ func (s *Sandbox) findFence() wrapper {
 // project's own, where a confined command could put a program of that name.
 func (s *Sandbox) findBwrap() (bwrap, error) {
 	system := []string{"/usr/bin", "/bin", "/usr/local/bin", "/run/current-system/sw/bin"}
-	for _, dir := range filepath.SplitList(lookup(s.env, "PATH")) {
+	for _, dir := range filepath.SplitList(Getenv(s.env, "PATH")) {
 		if dir = filepath.Clean(dir); slices.Contains(system, dir) && exists(dir+"/bwrap") {
 			return bwrap(dir + "/bwrap"), nil
 		}

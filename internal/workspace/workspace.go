@@ -157,9 +157,10 @@ func isRepository(dir string) bool {
 	return exists(git) && !IsPlaceholder(git)
 }
 
-func (w *Workspace) getenv(name string) string { return lookup(w.env, name) }
+func (w *Workspace) getenv(name string) string { return Getenv(w.env, name) }
 
-func lookup(env []string, name string) string {
+// Getenv returns the value that a command with env would see: of several, the last.
+func Getenv(env []string, name string) string {
 	for _, entry := range slices.Backward(env) {
 		if key, value, _ := strings.Cut(entry, "="); key == name {
 			return value

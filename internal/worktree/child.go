@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/cadre/cadre/internal/workspace"
 )
 
 // Child returns a tree as a checkout, from which its child can have children
@@ -75,14 +77,7 @@ func (c *Checkout) attributes(ctx context.Context) ([]string, error) {
 	return words, err
 }
 
-func (g git) getenv(name string) string {
-	for _, entry := range slices.Backward(g.env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func (g git) getenv(name string) string { return workspace.Getenv(g.env, name) }
 
 // An owned is a tree that is locked for a change.
 type owned struct {
