@@ -3,20 +3,11 @@ package cadre
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/cadre/cadre/event"
-	"github.com/cadre/cadre/internal/delegate"
-	"github.com/cadre/cadre/internal/tools"
-	"github.com/cadre/cadre/internal/tree"
-	"github.com/cadre/cadre/internal/workspace"
 	"github.com/cadre/cadre/internal/worktree"
-	"github.com/cadre/cadre/tool"
 )
 
 // What a Repository's methods return.
@@ -36,11 +27,9 @@ type Branch struct {
 	Session string       `json:"session,omitempty"` // the id of the one that made it
 }
 
-const crashed event.Status = "crashed"
-
 // waits reports whether b may have changes that the checkout lacks. A crash leaves them off the branch.
 func (b Branch) waits() bool {
-	return b.Progress == worktree.Unmerged || b.Progress == worktree.Empty && b.Status == crashed
+	return b.Progress == worktree.Unmerged || b.Progress == worktree.Empty && b.Status == Crashed
 }
 
 // A Repository is the person's checkout, and agents' work on it. It keeps what
@@ -96,7 +85,7 @@ func (r *Repository) ending(t worktree.Tree, notes worktree.Notes) event.Status 
 	case r.checkout.Held(t):
 		return event.Running
 	}
-	return crashed
+	return Crashed
 }
 
 // A Selection sorts the unmerged branches of a checkout's own children.
@@ -160,119 +149,4 @@ func (r *Repository) Branches(ctx context.Context, name string) ([]Branch, error
 // Preview returns a branch's changes.
 func (r *Repository) Preview(ctx context.Context, b Branch) (string, error) {
 	return r.checkout.Diff(ctx, b.Tree)
-}
-
-// A Merge is what came of merging one branch.
-type Merge struct {
-	worktree.Outcome
-	OK      bool   `json:"ok"`
-	Summary string `json:"summary"`
-}
-
-// Merge adds branches to the person's files, leaving out those that conflict or
-// with which verify fails. Each is verified with the settings of the session
-// that made it, under those of the options. Their agents must have ended.
-func (r *Repository) Merge(ctx context.Context, branches []Branch) (merges []Merge, err error) {
-	var order []origin
-	trees := make(map[origin][]worktree.Tree)
-	left := make(map[worktree.Tree]string)
-	for _, b := range branches {
-		found, err := r.checkout.Seal(ctx, b.Tree, "Work of "+b.Name) // a crash may have left it open
-		if err != nil {
-			return nil, err
-		}
-		notes, err := r.checkout.Notes(b.Tree)
-		if err != nil {
-			return nil, err
-		}
-		left[b.Tree] = found.Left(notes, b.Tree)
-		if ending := r.ending(b.Tree, notes); len(found.Files) == 0 && ending != event.Completed {
-			why := strings.TrimSuffix(fmt.Sprintf("%s: %s", ending, notes.Cause), ": ")
-			merges = append(merges, Merge{
-				Outcome: worktree.Outcome{Tree: b.Tree, Status: worktree.Nothing, Detail: left[b.Tree]},
-				Summary: fmt.Sprintf("nothing to merge, because %s did not complete (%s)", b.Name, why),
-			})
-			continue
-		}
-		o := origin{notes.Prefix, cmp.Or(string(notes.Settings), "{}")}
-		if trees[o] = append(trees[o], b.Tree); len(trees[o]) == 1 {
-			order = append(order, o)
-		}
-	}
-	for _, o := range order {
-		more, err := r.mergeFrom(ctx, o, trees[o], !slices.ContainsFunc(merges, func(m Merge) bool { return m.OK && m.Status != worktree.Nothing }))
-		for _, m := range more {
-			m.Detail = strings.Trim(m.Detail+"\n"+left[m.Tree], "\n")
-			merges = append(merges, m)
-		}
-		if err != nil {
-			return merges, err
-		}
-	}
-	return merges, nil
-}
-
-// An origin is the folder, from the root, and the settings of a session.
-type origin struct{ prefix, settings string }
-
-func (r *Repository) mergeFrom(ctx context.Context, o origin, trees []worktree.Tree, first bool) ([]Merge, error) {
-	var saved Settings
-	if err := json.Unmarshal([]byte(o.settings), &saved); err != nil {
-		return nil, fmt.Errorf("the settings that were saved with %s are damaged: %w", trees[0].Branch, err)
-	}
-	opts := r.opts
-	opts.Dir = filepath.Join(r.checkout.Root(), o.prefix)
-	p, err := load(opts, saved)
-	if err != nil {
-		return nil, err
-	}
-	defer p.Close()
-	isolation := p.isolation()
-	options := worktree.MergeOptions{ScratchDir: isolation.Worktrees, Copy: isolation.Copy, Mark: first}
-	if isolation.Verify.Text != "" {
-		options.Verify = func(ctx context.Context, root string) (bool, string, error) {
-			there := isolation
-			there.Env = r.checkout.Environ(there.Env, root)
-			return p.verify(ctx, there, filepath.Join(root, o.prefix))
-		}
-	}
-	outcomes, err := r.checkout.Merge(ctx, trees, options)
-	merges := make([]Merge, len(outcomes))
-	for i, o := range outcomes {
-		merges[i] = Merge{o, o.Status != worktree.Conflict && o.Status != worktree.Failed, delegate.Describe(o, options.Verify != nil)}
-	}
-	return merges, err
-}
-
-// verify sets up the checkout around dir and checks it, as the lead would.
-func (p *Project) verify(ctx context.Context, isolation tree.Isolation, dir string) (ok bool, report string, err error) {
-	ws, err := workspace.Open(dir, isolation.Env)
-	if err != nil {
-		return false, "", err
-	}
-	scratch, err := os.MkdirTemp("", "cadre-")
-	if err != nil {
-		return false, "", err
-	}
-	defer os.RemoveAll(scratch)
-	guards := p.guards(isolation.Env, scratch)
-	defer guards.Sandbox.Close()
-	limits := tools.Limits{Writable: true, Redact: guards.Redact}
-	if p.settings.Mode == tool.ReadOnly || p.settings.Mode == tool.Edit {
-		limits.Sandbox = guards.Sandbox
-	}
-	box := tools.New(ws, scratch).Confine(limits)
-	defer box.Close()
-	for _, c := range []tree.Command{isolation.Setup, isolation.Verify} {
-		if c.Text == "" {
-			continue
-		}
-		if !c.Vetted && !p.opts.Yes && !box.Confined() && p.settings.Mode != tool.Auto {
-			return false, "", fmt.Errorf("nothing was merged: the project wants to run %q; allow that with --yes or `cadre trust`", c.Text)
-		}
-		if check := c.Run(ctx, box, isolation.VerifyTimeout); !check.Passed() {
-			return tree.ForMerge(check)
-		}
-	}
-	return true, "", nil
 }

@@ -2,12 +2,10 @@ package cadre
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 
@@ -108,62 +106,6 @@ func (s *Session) Withdraw(agent string) (texts []string, err error) {
 		return nil
 	})
 	return texts, err
-}
-
-// Diff returns the changes on an isolated agent's branch.
-func (s *Session) Diff(ctx context.Context, agent string) (string, error) {
-	repository, branches, err := s.branchOf(ctx, agent)
-	if err != nil {
-		return "", err
-	}
-	return repository.Preview(ctx, branches[0])
-}
-
-// Merge adds an ended agent's branch to the person's files, as [Repository.Merge] does.
-// "all" stands for every such branch of this session that is waiting, if its agent completed.
-func (s *Session) Merge(ctx context.Context, agent string) ([]Merge, error) {
-	repository, branches, err := s.branchesFor(ctx, agent)
-	if err != nil {
-		return nil, err
-	}
-	merges, err := repository.Merge(ctx, branches)
-	for _, m := range merges {
-		s.tree.Emit(event.Event{Type: event.Merged, Agent: m.Tree.Name, Text: string(m.Status)})
-	}
-	return merges, err
-}
-
-func (s *Session) branchesFor(ctx context.Context, agent string) (*Repository, []Branch, error) {
-	if agent != "all" {
-		return s.branchOf(ctx, agent)
-	}
-	repository, err := OpenRepository(ctx, s.opts)
-	if err != nil {
-		return nil, nil, err
-	}
-	waiting, err := repository.Select(ctx, true) // another session may have worked since
-	return repository, slices.DeleteFunc(waiting.Ready, func(b Branch) bool {
-		a := s.agent(b.Name)
-		return a == nil || a.Status.Live() || !a.Unmerged() || a.Evidence.Branch != b.Branch
-	}), err
-}
-
-func (s *Session) branchOf(ctx context.Context, agent string) (*Repository, []Branch, error) {
-	a := s.agent(agent)
-	switch {
-	case a == nil:
-		return nil, nil, fmt.Errorf("no agent is named %q", agent)
-	case a.Status.Live():
-		return nil, nil, fmt.Errorf("%s is still at work; wait for it, or stop it", agent)
-	case a.Evidence == nil:
-		return nil, nil, fmt.Errorf("%s has left no changes on a branch of its own", agent)
-	}
-	repository, err := OpenRepository(ctx, s.opts)
-	if err != nil {
-		return nil, nil, err
-	}
-	branches, err := repository.Branches(ctx, a.Evidence.Branch)
-	return repository, branches, err
 }
 
 // agent returns a copy of the state of the agent with that name, or with "" of the latest job's top one; or nil.
