@@ -82,6 +82,9 @@ type Wave struct {
 // Asking reports whether a waits for an answer.
 func (a *Agent) Asking() bool { return a.Question != nil && a.Answer == nil }
 
+// AsksPerson reports whether a waits for the person, rather than for its caller.
+func (a *Agent) AsksPerson() bool { return a.Asking() && a.Question.Kind != ForCaller }
+
 // Files returns those that a is known to have changed: by git's account if it
 // has ended in a worktree of its own, else by its tools'.
 func (a *Agent) Files() []string {

@@ -214,3 +214,6 @@ type Denial struct {
 }
 
 func (d *Denial) Error() string { return "denied: " + d.Reason }
+
+// AsksPerson reports whether e puts a question to the person, rather than to a caller.
+func (e Event) AsksPerson() bool { return e.Type == Asked && e.Question.Kind != ForCaller }

@@ -67,7 +67,7 @@ func (j *job) observe(e event.Event) {
 	switch {
 	case e.Type == event.Called:
 		offer(j.progress, fmt.Sprintf("%s: %s %.200s", e.Agent, e.Tool, e.Text))
-	case e.Type != event.Asked || e.Question.Kind == event.ForCaller:
+	case !e.AsksPerson():
 	case e.Question.Kind == event.ForPerson:
 		offer(j.questions, e)
 	default: // the other side is an agent, whose yes is not a person's

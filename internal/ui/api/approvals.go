@@ -49,7 +49,7 @@ func approvals(sessions []*cadre.Session) []Approval {
 		from := len(list)
 		session.View(func(state *event.State) {
 			for _, a := range state.Agents {
-				if asksPerson(a) {
+				if a.AsksPerson() {
 					list = append(list, Approval{fmt.Sprintf("%s.%d", session.ID(), a.AskedAt), session.ID(), state.Session.Title, a.Name, *a.Question, a.AskedAt})
 				}
 			}

@@ -191,7 +191,7 @@ func (b *board) nodes(since int64) []Node {
 func nodeOf(a *event.Agent) Node {
 	n := Node{
 		AgentResult: cadre.AgentResultOf(a), Started: a.Started, Stopped: a.Stopped, Tokens: a.Tokens,
-		Asking: asksPerson(a), Unmerged: a.Unmerged(), Merge: a.Merge,
+		Asking: a.AsksPerson(), Unmerged: a.Unmerged(), Merge: a.Merge,
 	}
 	if a.Flow != nil {
 		ended, all := a.Progress()

@@ -90,7 +90,7 @@ func (c *conversation) describeState(state *event.State) Conversation {
 		if a.Status.Live() {
 			row.Live++
 		}
-		if asksPerson(a) {
+		if a.AsksPerson() {
 			row.Asking++
 		}
 	}

@@ -100,7 +100,7 @@ func liveAgents(sessions []*cadre.Session, name string) []LiveAgent {
 				if !a.Status.Live() || name != "" && a.Name != name {
 					continue
 				}
-				if live := (LiveAgent{session.ID(), state.Session.Title, pid, asksPerson(a), cadre.AgentResultOf(a)}); live.Asking {
+				if live := (LiveAgent{session.ID(), state.Session.Title, pid, a.AsksPerson(), cadre.AgentResultOf(a)}); live.Asking {
 					asking = append(asking, live)
 				} else {
 					rest = append(rest, live)
@@ -110,8 +110,6 @@ func liveAgents(sessions []*cadre.Session, name string) []LiveAgent {
 	}
 	return orEmpty(append(asking, rest...))
 }
-
-func asksPerson(a *event.Agent) bool { return a.Asking() && a.Question.Kind != event.ForCaller }
 
 // working returns the sessions that are running a job, oldest first.
 func (s *Server) working() (sessions []*cadre.Session) {

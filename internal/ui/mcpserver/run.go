@@ -52,7 +52,7 @@ func (s *server) start(work job, attended bool) *run {
 func (r *run) observe(ctx context.Context, e event.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if e.Type == event.Asked && e.Question.Kind != event.ForCaller {
+	if e.AsksPerson() {
 		q := &question{Question: e.Question, agent: e.Agent, seq: e.Seq}
 		q.open, q.withdraw = context.WithCancel(ctx)
 		r.questions = append(r.questions, q)

@@ -59,7 +59,7 @@ func (c card) read(line string) (answer event.Answer, ok bool) {
 func (s *Screen) deal(e event.Event) {
 	switch {
 	case s.keyboard == nil:
-	case e.Type == event.Asked && e.Question.Kind != event.ForCaller:
+	case e.AsksPerson():
 		if s.cards = append(s.cards, card{e.Question, e.Agent, e.Seq}); len(s.cards) == 1 {
 			s.showCard()
 		}

@@ -85,7 +85,7 @@ func (c *call) sign(v canvas) string {
 		return v.sign(event.Completed)
 	case !a.Status.Live():
 		return v.sign(event.Canceled)
-	case needsPerson(a) && a.Question.CallID == c.ID:
+	case a.AsksPerson() && a.Question.CallID == c.ID:
 		return v.Amber.Of(attention)
 	case c.seq == 0:
 		return v.sign(event.Queued)

@@ -62,8 +62,6 @@ func (t tally) live() int { return t.running + t.waiting + t.queued }
 
 func (t tally) total() int { return t.live() + t.done + t.failed + t.stopped }
 
-func needsPerson(a *event.Agent) bool { return a.Asking() && a.Question.Kind != event.ForCaller }
-
 // troubled reports whether a has ended with something for the person to look at.
 func troubled(a *event.Agent) bool {
 	if a.Status != event.Completed {
@@ -167,7 +165,7 @@ func shorten(rows []row, most int) (kept []row, hidden int) {
 
 func (r row) urgency() int {
 	switch a := r.agent; {
-	case a == nil, needsPerson(a), troubled(a):
+	case a == nil, a.AsksPerson(), troubled(a):
 		return 2
 	case a.Status == event.Running, a.Status == event.Waiting:
 		return 1

@@ -48,7 +48,7 @@ func (c canvas) sign(s event.Status) string {
 
 func (c canvas) signOf(a *event.Agent) string {
 	switch {
-	case needsPerson(a):
+	case a.AsksPerson():
 		return c.Amber.Of(attention)
 	case a.Status == event.Completed && troubled(a):
 		return c.sign(event.Failed)
@@ -61,7 +61,7 @@ func (c canvas) signOf(a *event.Agent) string {
 // activity says in a few words where an agent stands, unless it only waits for its model.
 func (c canvas) activity(a *event.Agent) string {
 	switch {
-	case needsPerson(a):
+	case a.AsksPerson():
 		return c.Amber.Of("needs you")
 	case a.Asking():
 		return paint.Faint.Of("asks " + paint.Line(a.Parent))

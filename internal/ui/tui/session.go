@@ -85,7 +85,7 @@ func (s *session) receive(e event.Event) {
 	s.apply(e)
 	switch e.Type {
 	case event.Asked:
-		if e.Question.Kind != event.ForCaller {
+		if e.AsksPerson() {
 			s.cards = append(s.cards, &card{Question: e.Question, agent: e.Agent, seq: e.Seq})
 		}
 	case event.Answered, event.Ended:

@@ -29,7 +29,7 @@ type treePage struct {
 func (a *app) showTree(at *event.Agent) *treePage {
 	p := &treePage{app: a, outline: outline{open: map[string]bool{}}}
 	agents := a.session.state.Agents
-	for _, wanted := range []func(*event.Agent) bool{needsPerson, func(a *event.Agent) bool { return a.Parent != "" && a.Status == event.Running }} {
+	for _, wanted := range []func(*event.Agent) bool{(*event.Agent).AsksPerson, func(a *event.Agent) bool { return a.Parent != "" && a.Status == event.Running }} {
 		if i := slices.IndexFunc(agents, wanted); at == nil && i >= 0 {
 			at = agents[i]
 		}
@@ -209,7 +209,7 @@ func (p *treePage) close() {
 
 func (p *treePage) nextTrouble() {
 	for step := range p.drawn {
-		if a := p.drawn[(p.cursor()+1+step)%len(p.drawn)].agent; a != nil && (needsPerson(a) || troubled(a)) {
+		if a := p.drawn[(p.cursor()+1+step)%len(p.drawn)].agent; a != nil && (a.AsksPerson() || troubled(a)) {
 			p.at = a.Name
 			return
 		}
