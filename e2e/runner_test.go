@@ -162,8 +162,8 @@ func (l *lab) holdTether(command string) llmtest.Step {
 }
 
 func stopEndsProcesses(t *testing.T, v venue) {
-	var l *lab
-	l = v.lab(t, "", script{"go": {isolated("child"), echo}, "child": {func(t *llmtest.Turn) error { return l.holdTether("echo begun >file; ")(t) }}})
+	l := v.lab(t, "", nil)
+	l.serve(script{"go": {isolated("child"), echo}, "child": {l.holdTether("echo begun >file; ")}})
 	tether := l.tether()
 	p := l.start("-p", "go", "--mode", "auto")
 	tether.awaitLine()
@@ -205,8 +205,8 @@ func hooksAndInputsReachIt(t *testing.T, v venue) {
 	const formatter = `[[hooks]]
 event = "post_tool_use"
 command = '''cd "$(sed 's/.*"cwd":"\([^"]*\)".*/\1/')"; [ ! -e file ] || sed -i s/raw/neat/ file'''`
-	var l *lab
-	l = v.lab(t, formatter, script{
+	l := v.lab(t, formatter, nil)
+	l.serve(script{
 		"go": {isolated("child"), echo},
 		"child": {write("file", "raw\n"), func(t *llmtest.Turn) error {
 			kept := slices.DeleteFunc(l.holding("piped words"), func(path string) bool { return strings.Contains(path, ".db") })
@@ -257,12 +257,10 @@ func TestLoginNoiseIsPassedOver(t *testing.T) {
 }
 
 func TestADeadRunnerLosesOnlyTheCallInFlight(t *testing.T) {
-	var l *lab
-	l = scripted("echo $$ >../pid; echo last words >&2; exec cadre workspace serve").lab(t, "", script{"go": {
+	l := scripted("echo $$ >../pid; echo last words >&2; exec cadre workspace serve").lab(t, "", nil)
+	l.serve(script{"go": {
 		write("first", "1\n"), shell("echo 2 >second"),
-		func(t *llmtest.Turn) error {
-			return l.holdTether("echo 3 >third; echo ran >>" + l.home + "/runs; ")(t)
-		},
+		l.holdTether("echo 3 >third; echo ran >>" + l.home + "/runs; "),
 		shell("cat first second third"), seen,
 	}})
 	tether := l.tether()
@@ -277,8 +275,8 @@ func TestADeadRunnerLosesOnlyTheCallInFlight(t *testing.T) {
 }
 
 func TestARunnerEndsWithItsSupervisor(t *testing.T) {
-	var l *lab
-	l = venue(elsewhere).lab(t, "", script{"go": {write("file", "x"), func(t *llmtest.Turn) error { return l.holdTether("")(t) }, shell("cat file"), echo}})
+	l := venue(elsewhere).lab(t, "", nil)
+	l.serve(script{"go": {write("file", "x"), l.holdTether(""), shell("cat file"), echo}})
 	tether := l.tether()
 	p := l.start("run", "worker", "go", "--mode", "auto")
 	tether.awaitLine()

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"strings"
 	"sync"
 	"time"
 
@@ -62,5 +61,5 @@ func (r Runner) start() (*process, error) {
 
 // said returns the end of its stderr so far.
 func (p *process) said() string {
-	return strings.TrimSpace(strings.ToValidUTF8(p.stderr.String(), ""))
+	return p.stderr.String()
 }

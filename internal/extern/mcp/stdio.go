@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -78,11 +77,7 @@ func (p *pipe) lastWords() string {
 	case <-p.drained:
 	case <-time.After(linger):
 	}
-	text := p.tail.String()
-	if len(text) == workspace.MaxTail { // half a secret would not be known for one
-		text = text[strings.IndexAny(text, " \n")+1:]
-	}
-	return strings.TrimSpace(strings.ToValidUTF8(text, "\uFFFD"))
+	return p.tail.String()
 }
 
 func (p *pipe) cut() {
