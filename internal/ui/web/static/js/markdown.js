@@ -33,6 +33,9 @@ function elementsOf(text) {
   return elements;
 }
 
+// The first text compiles the libraries' patterns, which is better done before a reply waits for it.
+setTimeout(elementsOf, 0, "**a** `b` c.md\n\n| d |\n| - |");
+
 function Formatted({ text }) {
   const box = useRef(null);
   useLayoutEffect(() => box.current.replaceChildren(elementsOf(text)), [text]);

@@ -1,20 +1,26 @@
 // A list of any length, of which only the rows in view are in the page. It is
 // one stop for Tab; the arrow keys move within it, and Enter opens a row.
-import { html, useId, useLayoutEffect, useRef, useState } from "./view.js";
+import { html, useEffect, useId, useRef, useState } from "./view.js";
 
-const spare = 6; // rows beyond each edge
+const spare = 4; // rows beyond each edge
 
 // Each of rows has a key, and may have the attributes of its element. onKey gets the keys that Rows has no use for.
 export function Rows({ rows, height, role, label, onOpen, onKey, children: draw }) {
   const id = useId();
   const box = useRef(null);
   const [top, setTop] = useState(0);
+  const [room, setRoom] = useState(0);
   const [key, setKey] = useState();
   const cursor = Math.max(
     0,
     rows.findIndex((row) => row.key === key),
   );
-  useLayoutEffect(() => setTop(box.current.scrollTop), [rows.length]);
+  useEffect(() => setTop(box.current.scrollTop), [rows.length]);
+  useEffect(() => {
+    const observer = new ResizeObserver(([{ contentRect }]) => setRoom(contentRect.height));
+    observer.observe(box.current);
+    return () => observer.disconnect();
+  }, []);
 
   function moveTo(index) {
     const to = Math.max(0, Math.min(index, rows.length - 1));
@@ -39,7 +45,7 @@ export function Rows({ rows, height, role, label, onOpen, onKey, children: draw 
   }
 
   const first = Math.floor(top / height) - spare;
-  const last = first + Math.ceil(innerHeight / height) + 2 * spare;
+  const last = first + Math.ceil(room / height) + 2 * spare;
   const shown = [...rows.keys()].filter((i) => i === cursor || (i >= first && i < last));
   return html`
     <div class="rows" ref=${box} role=${role} aria-label=${label} aria-activedescendant="${id}-${cursor}" tabindex="0"
