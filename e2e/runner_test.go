@@ -300,8 +300,10 @@ func TestChangesThatCannotBeSavedAreToldOf(t *testing.T) {
 }
 func TestOverSSH(t *testing.T) {
 	const sshd = "/usr/sbin/sshd"
-	if _, err := os.Stat(sshd); err != nil {
-		lacking(t, "openssh-server")
+	for _, program := range []string{sshd, "ssh", "ssh-keygen"} {
+		if _, err := exec.LookPath(program); err != nil {
+			lacking(t, "OpenSSH's "+program)
+		}
 	}
 	if _, err := os.Stat("/run/sshd"); err != nil && os.Getuid() == 0 {
 		lacking(t, "openssh-server's folder /run/sshd")
