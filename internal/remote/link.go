@@ -193,6 +193,8 @@ func explain(err error) error {
 	switch text := err.Error(); {
 	case strings.Contains(text, "client connection lost"):
 		return fmt.Errorf("it gave no sign of life for %v", pingAfter+pingTime)
+	case strings.Contains(text, "could not be established"): // it broke before the first call, and net/http keeps no cause
+		return errors.New("it ended or broke the protocol right after its greeting; see that nothing else prints to its stdout")
 	case strings.Contains(text, "frame"), strings.Contains(text, "connection error"):
 		return fmt.Errorf("it sent something that is no part of the protocol, so see that nothing else prints to its stdout: %w", err)
 	case strings.Contains(text, "EOF"), strings.Contains(text, "stream error"), strings.Contains(text, "closed"), strings.Contains(text, "broken pipe"):
