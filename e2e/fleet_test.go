@@ -3,7 +3,9 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 	"os/exec"
@@ -14,6 +16,10 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+
+	"go.temporal.io/api/taskqueue/v1"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/llm/llmtest"
@@ -91,6 +97,51 @@ func TestWorkspacesOnAFleet(t *testing.T) {
 	f := newFleet(t)
 	f.worker("one", "--slots", "20")
 	testWorkspaces(t, f.venue())
+}
+
+// drop takes a step that is meant for the first workspace, as if the server had failed to hand it over.
+func (f *fleet) drop(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	c, err := client.DialContext(ctx, client.Options{HostPort: f.address, Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	for {
+		held, err := c.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{Query: "WorkflowType = 'cadre.workspace'"})
+		if err != nil {
+			return err
+		} else if len(held.Executions) == 0 {
+			continue
+		}
+		queue := &taskqueue.TaskQueue{Name: held.Executions[0].Execution.WorkflowId}
+		task, err := c.WorkflowService().PollActivityTaskQueue(ctx, &workflowservice.PollActivityTaskQueueRequest{Namespace: "default", TaskQueue: queue})
+		if len(task.GetTaskToken()) > 0 || err != nil {
+			return err
+		}
+	}
+}
+
+func TestAStepThatIsNotHandedOverRunsOnce(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	f.worker("one")
+	dropped := make(chan error, 1)
+	l := newLabIn(t, t.TempDir(), script{"go": {func(turn *llmtest.Turn) error {
+		if turn.Index == 0 {
+			go func() { dropped <- f.drop(t.Context()) }()
+		}
+		if len(dropped) > 0 && turn.Index > 0 {
+			return say(fmt.Sprint(turn.Index))(turn)
+		}
+		return shell(fmt.Sprintf("echo %d >>runs", turn.Index+1))(turn)
+	}}})
+	l.settings(f.venue("--silence", "15s")(l) + "\n" + roomy)
+	p := l.cadre("run", "worker", "go", "--mode", "auto", "--output-format", "json").exits(0)
+	must(t, <-dropped)
+	p.stderr.lacks("going on elsewhere")
+	l.sh("git show sub-agent/worker-0:runs").stdout.is(l.sh("seq " + p.result().Response).stdout.String())
 }
 
 // coder makes a file in two steps. Between them it holds its machine until the test lets it go. A step that is lost is sent again.

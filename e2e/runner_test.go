@@ -274,6 +274,24 @@ func TestADeadRunnerLosesOnlyTheCallInFlight(t *testing.T) {
 	l.sh("cat ../runs; ls ../.local/state/cadre/workspaces").stdout.is("ran\n")
 }
 
+func TestEachFinishedCallOutlivesItsRunner(t *testing.T) {
+	for name, c := range map[string]struct {
+		last llmtest.Step
+		want string
+	}{
+		"an edit":    {edit("README.md", "Sample", "Mine"), `["README.md","first"]`},
+		"a command":  {shell("mv first second; rm README.md"), `["README.md","second"]`},
+		"new folder": {write("a/b/c", "x"), `["a/b/c","first"]`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := scripted("echo $$ >../pid; exec cadre workspace serve").lab(t, "", nil)
+			kill := func(*llmtest.Turn) error { return l.command("sh", "-c", "kill -9 $(cat ../pid)").Run() }
+			l.serve(script{"go": {write("first", "1\n"), shell("touch first"), c.last, all(kill, read("first"))}})
+			l.cadre("run", "worker", "go", "--mode", "auto", "--output-format", "json").exits(1).field("agents.0.evidence.files", c.want)
+		})
+	}
+}
+
 func TestARunnerEndsWithItsSupervisor(t *testing.T) {
 	l := venue(elsewhere).lab(t, "", nil)
 	l.serve(script{"go": {write("file", "x"), l.holdTether(""), shell("cat file"), echo}})
@@ -298,6 +316,7 @@ func TestChangesThatCannotBeSavedAreToldOf(t *testing.T) {
 	r := l.cadre("run", "worker", "go", "--mode", "auto", "--output-format", "json").exits(0)
 	r.field("agents.0.evidence.files", `["small"]`).stdout.has("your changes cannot be saved", "over 256 MB")
 }
+
 func TestOverSSH(t *testing.T) {
 	const sshd = "/usr/sbin/sshd"
 	for _, program := range []string{sshd, "ssh", "ssh-keygen"} {
@@ -350,8 +369,9 @@ func benchmarkVenue(b *testing.B, v venue) {
 		step func(i int) llmtest.Step
 	}{
 		{"read", laps, func(i int) llmtest.Step { return call("read", args{"path": "README.md", "limit": i + 1}) }},
-		{"write", laps / 4, func(i int) llmtest.Step { return write("file", fmt.Sprint(i)) }},
-		{"shell", laps / 4, func(i int) llmtest.Step { return shell(fmt.Sprintf("echo %d >file", i)) }},
+		{"write", laps, func(i int) llmtest.Step { return write("file", fmt.Sprint(i)) }},
+		{"shell", laps, func(i int) llmtest.Step { return shell(fmt.Sprintf("echo %d >file", i)) }},
+		{"mkdir", laps / 4, func(i int) llmtest.Step { return write(fmt.Sprint(i, "/file"), "x") }},
 		{"child", laps / 20, func(int) llmtest.Step { return isolated("child") }},
 	} {
 		b.Run(c.name, func(b *testing.B) {

@@ -109,7 +109,8 @@ func (r *relay) forward(ctx context.Context, op string, in io.Reader, out io.Wri
 }
 
 func (r *relay) step(ctx context.Context, o order, chunk []byte) (reply []byte, err error) {
-	options := client.StartWorkflowOptions{ID: fmt.Sprintf("%s-%d", o.Workspace, r.steps.Add(1)), TaskQueue: r.queue, StaticSummary: o.Op}
+	o.Step = r.steps.Add(1)
+	options := client.StartWorkflowOptions{ID: fmt.Sprintf("%s-%d", o.Workspace, o.Step), TaskQueue: r.queue, StaticSummary: o.Op}
 	run, err := r.ExecuteWorkflow(ctx, options, callType, o, chunk)
 	if err == nil {
 		err = run.Get(ctx, &reply)

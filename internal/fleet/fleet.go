@@ -5,7 +5,7 @@
 // its worker also serves a task queue of that workspace's own. Connect is a
 // runner that passes each call there as a short workflow, so no history grows.
 //
-// No activity is tried twice. If one fails, connect asks to be started again,
+// No call runs twice. If one fails, connect asks to be started again,
 // and the supervisor sends the saved files to whichever worker takes them.
 package fleet
 

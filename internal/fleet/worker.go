@@ -73,7 +73,7 @@ func hold(ctx context.Context, c client.Client, env []string, o order) error {
 		return temporal.NewApplicationError(err.Error(), otherVersion)
 	}
 	go beat(ctx)
-	t := &tenant{host: remote.NewHost(env), lease: time.NewTimer(leaseTime), calls: map[int64]*call{}}
+	t := &tenant{host: remote.NewHost(env), lease: time.NewTimer(leaseTime), calls: map[int64]*call{}, begun: map[int64]bool{}}
 	own := worker.New(c, o.Workspace, worker.Options{DisableWorkflowWorker: true, MaxHeartbeatThrottleInterval: beatTime, WorkerStopTimeout: stopTime})
 	own.RegisterActivityWithOptions(t.step, activity.RegisterOptions{Name: callType})
 	if err := own.Start(); err != nil {
@@ -102,6 +102,7 @@ type tenant struct {
 
 	mu    sync.Mutex
 	calls map[int64]*call
+	begun map[int64]bool // by step
 }
 
 // A call's steps come one after another.
@@ -110,19 +111,29 @@ type call struct {
 	answered       bool
 }
 
+// begin returns the call that a step belongs to, unless that step has come before.
+func (t *tenant) begin(o order) (*call, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.begun[o.Step] {
+		return nil, temporal.NewNonRetryableApplicationError("Temporal lost touch with a call that was under way", "", nil)
+	}
+	if t.begun[o.Step] = true; t.calls[o.Call] == nil {
+		t.calls[o.Call] = new(call)
+	}
+	return t.calls[o.Call], nil
+}
+
 // step is the activity that takes a chunk of a request, and gives a chunk of the reply.
 func (t *tenant) step(ctx context.Context, o order, chunk []byte) ([]byte, error) {
 	if t.lease.Reset(leaseTime); o.Op == "" {
 		return nil, nil
 	}
 	go beat(ctx)
-	t.mu.Lock()
-	if t.calls[o.Call] == nil {
-		t.calls[o.Call] = new(call)
+	c, err := t.begin(o)
+	if err != nil {
+		return nil, err
 	}
-	c := t.calls[o.Call]
-	t.mu.Unlock()
-
 	if !c.answered {
 		if c.request.Write(chunk); len(chunk) == chunkSize {
 			return nil, nil

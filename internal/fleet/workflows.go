@@ -39,21 +39,26 @@ type order struct {
 	// A short one is the last. With no Op, a step only renews the lease.
 	Call int64  `json:",omitempty"`
 	Op   string `json:",omitempty"`
+	Step int64  `json:",omitempty"` // counts those of all calls
 }
 
-func (o order) once(ctx workflow.Context, taskQueue string) workflow.Context {
-	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+func (o order) options(taskQueue string, attempts int32) workflow.ActivityOptions {
+	return workflow.ActivityOptions{
 		TaskQueue: taskQueue, ScheduleToStartTimeout: o.Wait, StartToCloseTimeout: forever, HeartbeatTimeout: o.Silence,
-		RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1}, WaitForCancellation: true,
-	})
+		RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: attempts}, WaitForCancellation: true,
+	}
 }
 
 func workspaceWorkflow(ctx workflow.Context, o order) error {
-	return workflow.ExecuteActivity(o.once(ctx, workflow.GetInfo(ctx).TaskQueueName), workspaceType, o).Get(ctx, nil)
+	ctx = workflow.WithActivityOptions(ctx, o.options(workflow.GetInfo(ctx).TaskQueueName, 1))
+	return workflow.ExecuteActivity(ctx, workspaceType, o).Get(ctx, nil)
 }
 
+// A busy server can count a step as started, and yet fail to hand it over. So it is
+// offered again, and the worker sees to it that none runs twice.
 func callWorkflow(ctx workflow.Context, o order, chunk []byte) (reply []byte, err error) {
-	err = workflow.ExecuteActivity(o.once(ctx, o.Workspace), callType, o, chunk).Get(ctx, &reply)
+	ctx = workflow.WithActivityOptions(ctx, o.options(o.Workspace, 3))
+	err = workflow.ExecuteActivity(ctx, callType, o, chunk).Get(ctx, &reply)
 	return reply, err
 }
 

@@ -24,21 +24,23 @@ type Host struct {
 	ctx  context.Context // ends as the host closes
 	stop context.CancelFunc
 
-	life  sync.RWMutex // is read-locked by each call, and locked to open and close
-	files sync.Mutex   // held while they travel
+	life sync.RWMutex // is read-locked by each call, and locked to open and close
+
+	files   sync.Mutex // held while they travel, and guards written
+	written []string   // by tools since the last shipment, from the root
 
 	// Set by open.
 	replica *worktree.Replica
 	ws      *workspace.Workspace
+	prefix  string
 	scratch string
 	rules   *policy.Rules
 	gate    *policy.Gate
 	sandbox *workspace.Sandbox
 	limits  tools.Limits
 
-	mu      sync.Mutex
-	boxes   map[int64]*hostBox
-	actions int64
+	mu    sync.Mutex
+	boxes map[int64]*hostBox
 }
 
 // NewHost returns a host whose commands get env. The caller must close it.
@@ -93,11 +95,11 @@ func (h *Host) Handle(ctx context.Context, op string, in io.Reader, out io.Write
 	// If either fails, the supervisor has given up, or finds the message or the pack cut short.
 	head, _ := json.Marshal(r)
 	_, _ = out.Write(head)
-	if r.Tree != "" && r.Tree != req.Shipment.From {
+	if r.Shipment.To != r.Shipment.From {
 		h.life.RLock()
 		defer h.life.RUnlock()
 		if h.replica != nil {
-			_ = h.replica.Pack(ctx, worktree.Shipment{From: req.Shipment.From, To: r.Tree}, out)
+			_ = h.replica.Pack(ctx, r.Shipment, out)
 		}
 	}
 	return nil
@@ -113,16 +115,22 @@ func (h *Host) answer(ctx context.Context, op string, req request, pack io.Reade
 	case opSave:
 		h.files.Lock()
 		defer h.files.Unlock()
-		changes, omitted, err := h.replica.Changes(ctx, req.Shipment.From)
-		return reply{Tree: changes.To, Omitted: omitted}, err
+		r.Shipment, r.Omitted, err = h.replica.Changes(ctx, req.Shipment.From, h.written)
+		h.written = nil
+		return r, err
 	case opLoad:
 		h.files.Lock()
 		defer h.files.Unlock()
 		return r, h.replica.Take(ctx, req.Shipment, pack)
-	case opPlan, opRead:
-		return h.plan(ctx, req)
-	case opPreview, opRun, opCancel:
-		return h.act(ctx, op, req)
+	case opPlan, opTry:
+		return h.plan(ctx, req, op == opTry)
+	case opPreview:
+		return h.slot(req).preview()
+	case opRun:
+		return h.run(ctx, req)
+	case opCancel:
+		h.slot(req).cancel()
+		return r, nil
 	case opCheck:
 		r.Checked, err = h.box(req).Check(ctx, req.Command, req.Timeout)
 		return r, err
@@ -153,6 +161,7 @@ func (h *Host) open(ctx context.Context, req request, pack io.Reader) (reply, er
 		return reply{}, err
 	}
 	root := h.replica.Root()
+	h.prefix = t.Prefix
 	env = h.replica.Environ(env, t.Origin)
 	if h.ws, err = workspace.Open(filepath.Join(root, t.Prefix), env); err != nil {
 		return reply{}, err

@@ -4,29 +4,36 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
+	"sync/atomic"
 
+	"github.com/cadre/cadre/internal/policy"
 	"github.com/cadre/cadre/internal/tools"
+	"github.com/cadre/cadre/internal/worktree"
 	"github.com/cadre/cadre/tool"
 )
 
 // A hostBox is one agent's tools, and the calls that it has planned and not finished.
 type hostBox struct {
 	*tools.Box
-	planned map[int64]planned // guarded by the host's mu
+	slots map[int64]*slot // guarded by the host's mu
 }
 
-type planned struct {
-	tool.Action
+// A slot holds a call from its first mention, since a cancel may overtake what it is for.
+type slot struct {
+	action atomic.Pointer[tool.Action]
 	ctx    context.Context
 	cancel context.CancelFunc
 }
+
+var errNotPlanned = errors.New("no such call is planned")
 
 func (h *Host) box(req request) *hostBox {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.boxes[req.Box] == nil {
 		box := tools.New(h.ws, h.scratch).Confine(tools.InMode(req.Rights.Mode, h.sandbox, h.limits))
-		h.boxes[req.Box] = &hostBox{box, map[int64]planned{}}
+		h.boxes[req.Box] = &hostBox{box, map[int64]*slot{}}
 	}
 	return h.boxes[req.Box]
 }
@@ -41,7 +48,20 @@ func (h *Host) release(id int64) {
 	}
 }
 
-func (h *Host) plan(ctx context.Context, req request) (reply, error) {
+func (h *Host) slot(req request) *slot {
+	b := h.box(req)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if b.slots[req.Action] == nil {
+		s := new(slot)
+		s.ctx, s.cancel = context.WithCancel(context.Background())
+		b.slots[req.Action] = s
+	}
+	return b.slots[req.Action]
+}
+
+// plan plans a call. With try, it also runs one that does what the supervisor has allowed.
+func (h *Host) plan(ctx context.Context, req request, try bool) (reply, error) {
 	b := h.box(req)
 	action, err := b.Plan(req.Tool, req.Args)
 	if err != nil {
@@ -55,44 +75,57 @@ func (h *Host) plan(ctx context.Context, req request) (reply, error) {
 		r.Effects = append(r.Effects, effect{e.Kind, e.Target, e.Confined, h.gate.Judge(req.Rights, e)})
 		r.Confined = e.Kind == tool.Execute && b.Confined()
 	}
-	if len(r.Effects) == 1 && r.Effects[0] == (effect{Kind: tool.Read, Target: filepath.Join(h.ws.Root(), req.Path)}) && req.Path != "" {
-		return replyOf(action.Run(ctx))
+	h.slot(req).action.Store(&action)
+	if try && len(r.Effects) == 1 && h.expected(req, r.Effects[0]) {
+		return h.run(ctx, req)
 	}
-	p := planned{Action: action}
-	p.ctx, p.cancel = context.WithCancel(context.Background()) // a cancel may overtake its run
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.actions++
-	r.Action, b.planned[h.actions] = h.actions, p
 	return r, nil
 }
 
-// act previews, runs or cancels a planned call.
-func (h *Host) act(ctx context.Context, op string, req request) (r reply, err error) {
-	var p planned
-	h.mu.Lock()
-	b := h.boxes[req.Box]
-	if b != nil {
-		p = b.planned[req.Action]
+func (h *Host) expected(req request, e effect) bool {
+	if e.Kind == tool.Execute {
+		return e.Decision.Verdict == policy.Allow && e.Confined == req.Confined
 	}
-	h.mu.Unlock()
-	switch {
-	case p.ctx == nil:
-		return r, errors.New("no such call is planned")
-	case op == opCancel:
-		p.cancel()
-	case op == opRun:
-		defer context.AfterFunc(ctx, p.cancel)()
-		r, err = replyOf(p.Run(p.ctx))
+	return e.Decision.Verdict == policy.Allow && e.Target == filepath.Join(h.ws.Root(), req.Path)
+}
+
+func (s *slot) preview() (r reply, err error) {
+	action := s.action.Load()
+	if action == nil || action.Effects[0].Preview == nil {
+		return r, errNotPlanned
+	}
+	r.Text, err = action.Effects[0].Preview()
+	return r, err
+}
+
+func (h *Host) run(ctx context.Context, req request) (reply, error) {
+	b, s := h.box(req), h.slot(req)
+	defer func() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		delete(b.planned, req.Action)
-	case p.Effects[0].Preview != nil:
-		r.Text, err = p.Effects[0].Preview()
+		delete(b.slots, req.Action)
+	}()
+	action := s.action.Swap(nil)
+	if action == nil {
+		return reply{}, errNotPlanned
+	}
+	defer context.AfterFunc(ctx, s.cancel)()
+	result, err := action.Run(s.ctx)
+	r := reply{Text: result.Text, Images: result.Images, Failed: result.Failed, Changed: result.Changed}
+	if err == nil && req.Save {
+		r.Delta = h.delta(result.Changed)
 	}
 	return r, err
 }
 
-func replyOf(result tool.Result, err error) (reply, error) {
-	return reply{Text: result.Text, Images: result.Images, Failed: result.Failed, Changed: result.Changed}, err
+func (h *Host) delta(written []string) worktree.Delta {
+	h.files.Lock()
+	defer h.files.Unlock()
+	for _, name := range written {
+		inside := filepath.ToSlash(filepath.Join(h.prefix, name))
+		if filepath.IsLocal(name) && len(h.written) < maxWritten && !slices.Contains(h.written, inside) {
+			h.written = append(h.written, inside)
+		}
+	}
+	return h.replica.Delta()
 }

@@ -4,6 +4,7 @@
 // A runner is any command whose stdio reaches [Serve]. After a line of greeting
 // they speak HTTP/2, which brings calls side by side, flow control and pings. A
 // call is a JSON request and a JSON reply, and either may be followed by a git pack.
+// The usual tool call takes one round trip, and its reply brings the files that it changed.
 //
 // The supervisor decides what may run. The host holds the same rules against the
 // files that only it can see, and can only object. Nothing that it sends is trusted.
@@ -35,19 +36,20 @@ const (
 	maxMessage = 64 << 20 // of JSON
 	maxSummary = 16 << 10
 	maxEffects = 16
+	maxWritten = 500 // files of which a save asks git whether it ignores them
 )
 
-// The calls, with what each takes and gives.
+// The calls, with what each takes and gives. Rights go with every Box.
 const (
 	opOpen    = "open"    // Terms, Shipment and a pack: Root, Scratch, Fenced
-	opPlan    = "plan"    // Box, Rights, Granted, Tool, Args: Action, Summary, Effects, Confined
-	opRead    = "read"    // as plan, and Path: as run if it reads just that and no rule objects, else as plan
+	opPlan    = "plan"    // Box, Action, Granted, Tool, Args: Summary, Effects, Confined
+	opTry     = "try"     // as plan and run, and Path or Confined: as run if it does just that and no rule objects, else as plan
 	opPreview = "preview" // Box, Action: Text
-	opRun     = "run"     // Box, Action: Text, Images, Failed, Changed
+	opRun     = "run"     // Box, Action, Save: Text, Images, Failed, Changed, Delta
 	opCancel  = "cancel"  // Box, Action
-	opCheck   = "check"   // Box, Rights, Command, Timeout: Checked
+	opCheck   = "check"   // Box, Command, Timeout: Checked
 	opRelease = "release" // Box
-	opSave    = "save"    // Shipment.From: Tree, Omitted and a pack
+	opSave    = "save"    // Shipment.From: Shipment, Omitted and a pack
 	opLoad    = "load"    // Shipment and a pack
 	opClose   = "close"
 )
@@ -72,13 +74,14 @@ type request struct {
 	Terms    *Terms            `json:",omitempty"`
 	Shipment worktree.Shipment `json:",omitzero"`
 
-	Box, Action int64
-	Rights      policy.Rights `json:",omitzero"`
-	Granted     []policy.Rule `json:",omitempty"`
-	Path        string        `json:",omitempty"`
-	Tool, Args  string        `json:",omitempty"`
-	Command     string        `json:",omitempty"`
-	Timeout     time.Duration `json:",omitempty"`
+	Box, Action    int64
+	Rights         policy.Rights `json:",omitzero"`
+	Granted        []policy.Rule `json:",omitempty"`
+	Path           string        `json:",omitempty"`
+	Confined, Save bool          `json:",omitempty"`
+	Tool, Args     string        `json:",omitempty"`
+	Command        string        `json:",omitempty"`
+	Timeout        time.Duration `json:",omitempty"`
 }
 
 type reply struct {
@@ -87,7 +90,6 @@ type reply struct {
 	Root, Scratch    string `json:",omitempty"`
 	Fenced, Confined bool   `json:",omitempty"`
 
-	Action  int64    `json:",omitempty"`
 	Summary string   `json:",omitempty"`
 	Effects []effect `json:",omitempty"`
 
@@ -97,8 +99,9 @@ type reply struct {
 	Changed []string      `json:",omitempty"`
 	Checked tools.Checked `json:",omitzero"`
 
-	Tree    string   `json:",omitempty"`
-	Omitted []string `json:",omitempty"`
+	Delta    worktree.Delta    `json:",omitzero"`
+	Shipment worktree.Shipment `json:",omitzero"`
+	Omitted  []string          `json:",omitempty"`
 }
 
 // An effect is a [tool.Effect], with what the host's gate says of it.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -52,7 +53,11 @@ func reach(t *testing.T, far func(net.Conn)) (*Box, error) {
 	p.stop = func() (int, string) { p.close(); return 0, "" }
 	t.Cleanup(func() { p.close(); <-ended })
 	l, err := dial(t.Context(), "far", p)
-	return (&Workspace{link: l, places: [][2]string{{"/far", "/near"}}}).Box(policy.Rights{}), err
+	return (&Workspace{link: l, places: [][2]string{{"/far", "/near"}}}).Box(agent(false)), err
+}
+
+func agent(saves bool) Agent {
+	return Agent{policy.Root(tool.Auto), func() []policy.Rule { return nil }, func(e tool.Effect) bool { return saves && e.Kind != tool.Read }}
 }
 
 func answering(handle Handler) func(net.Conn) {
@@ -76,7 +81,7 @@ func TestARunnerThatStalls(t *testing.T) {
 			must(io.WriteString(conn, greeting+Protocol+"\n"))
 			swallow(conn)
 		}))
-		_, err = box.Plan(t.Context(), "read", "{}", nil)
+		_, err = box.Plan(t.Context(), "read", "{}")
 		wantLost(t, err, "no sign of life for 30s")
 	})
 }
@@ -99,7 +104,7 @@ func TestAStopDoesNotWaitForARunnerThatIgnoresIt(t *testing.T) {
 		box := must(reach(t, answering(func(ctx context.Context, _ string, _ io.Reader, _ io.Writer) error { <-ctx.Done(); return nil })))
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		if _, err := box.run(ctx, 1); err == nil || !strings.Contains(err.Error(), "did not answer in time") {
+		if _, err := box.run(ctx, opRun, request{}); err == nil || !strings.Contains(err.Error(), "did not answer in time") {
 			t.Errorf("got %v", err)
 		}
 	})
@@ -113,13 +118,13 @@ func TestAnEndlessReplyIsRefused(t *testing.T) {
 		}
 		return err
 	})))
-	_, err := box.Plan(t.Context(), "read", "{}", nil)
+	_, err := box.Plan(t.Context(), "read", "{}")
 	wantLost(t, err, "over 64 MB")
 }
 
 func TestAPackThatBreaksOffLosesTheRunner(t *testing.T) {
 	box := must(reach(t, answering(func(_ context.Context, _ string, _ io.Reader, out io.Writer) error {
-		must(io.WriteString(out, `{"Tree": "1"}PACK`+strings.Repeat("x", 1<<20)))
+		must(io.WriteString(out, `{"Shipment": {"To": "1"}}PACK`+strings.Repeat("x", 1<<20)))
 		return errors.New("its worker has died")
 	})))
 	_, err := box.w.link.call(t.Context(), exchange{op: opSave, take: func(_ reply, pack io.Reader) error {
@@ -160,10 +165,10 @@ func FuzzRunner(f *testing.F) {
 			if checked, _ := box.Check(t.Context(), "make", 0); len(checked.Tail) > tools.MaxTail {
 				t.Errorf("a tail of %d bytes", len(checked.Tail))
 			}
-			if result, err := box.Read(t.Context(), "read", "{}", "file", nil); err == nil && result.Next != nil && result.Next.Run == nil {
+			if result, err := box.Try(t.Context(), "read", "{}", tool.Effect{}, "file"); err == nil && result.Next != nil && result.Next.Run == nil {
 				t.Error("the next action cannot be run")
 			}
-			action, err := box.Plan(t.Context(), "write", "{}", nil)
+			action, err := box.Plan(t.Context(), "write", "{}")
 			if err != nil {
 				continue
 			}
@@ -179,7 +184,7 @@ func FuzzRunner(f *testing.F) {
 	})
 }
 
-// BenchmarkCall reads a file of 4 KB in this process and through a runner process, and gives the medians.
+// BenchmarkCall reads and writes a file of 4 KB in this process and through a runner process, and gives the medians.
 func BenchmarkCall(b *testing.B) {
 	ctx, dir := b.Context(), b.TempDir()
 	env := []string{"HOME=" + b.TempDir(), "PATH=" + os.Getenv("PATH")}
@@ -197,20 +202,30 @@ func BenchmarkCall(b *testing.B) {
 	w := must(Open(ctx, o))
 	defer w.Close()
 
-	const args = `{"path": "file"}`
-	near, far := tools.New(must(workspace.Open(dir, env)), dir), w.Box(policy.Root(tool.Auto))
-	var here, there []time.Duration
-	for b.Loop() {
-		began := time.Now()
-		action := must(near.Plan("read", args)) // which both ways begin with
-		planned := time.Now()
-		must(action.Run(ctx))
-		ran := time.Now()
-		must(far.Read(ctx, "read", args, "file", nil))
-		here, there = append(here, ran.Sub(began)), append(there, planned.Sub(began)+time.Since(ran))
-	}
-	for unit, laps := range map[string][]time.Duration{"local-ms": here, "runner-ms": there} {
-		slices.Sort(laps)
-		b.ReportMetric(laps[len(laps)/2].Seconds()*1000, unit)
+	near, far := tools.New(must(workspace.Open(dir, env)), dir), w.Box(agent(true))
+	for _, c := range []struct{ tool, path, args string }{
+		{"read", "file", `{"path": "file", "limit": 1%04d}`},
+		{"write", "new", `{"path": "new", "content": "%04096d"}`},
+	} {
+		b.Run(c.tool, func(b *testing.B) {
+			var here, there []time.Duration
+			for b.Loop() {
+				args := fmt.Sprintf(c.args, len(here))
+				began := time.Now()
+				action := must(near.Plan(c.tool, args)) // which both ways begin with
+				planned := time.Now()
+				must(action.Run(ctx))
+				ran := time.Now()
+				must(far.Try(ctx, c.tool, args, action.Effects[0], c.path))
+				here, there = append(here, ran.Sub(began)), append(there, planned.Sub(began)+time.Since(ran))
+			}
+			if saved := must(os.ReadFile(tree.Dir + "/" + c.path)); !bytes.Equal(saved, must(os.ReadFile(dir+"/"+c.path))) {
+				b.Error("the mirror is behind")
+			}
+			for unit, laps := range map[string][]time.Duration{"local-ms": here, "runner-ms": there} {
+				slices.Sort(laps)
+				b.ReportMetric(laps[len(laps)/2].Seconds()*1000, unit)
+			}
+		})
 	}
 }

@@ -41,10 +41,9 @@ type Options struct {
 // A Workspace is a tree's files on a host, from one start of a runner to its end.
 type Workspace struct {
 	link   *link
-	root   string      // of the mirror
 	places [][2]string // the host's folders, and what stands for them here
 	fenced bool
-	boxes  atomic.Int64
+	ids    atomic.Int64 // of boxes and actions
 
 	mu     sync.Mutex // held while files travel
 	mirror *worktree.Mirror
@@ -67,7 +66,7 @@ func open(ctx context.Context, name string, p *process, o Options) (*Workspace, 
 	if err != nil {
 		return nil, err
 	}
-	w := &Workspace{link: l, root: filepath.Join(o.Root, o.Prefix), mirror: o.Mirror}
+	w := &Workspace{link: l, mirror: o.Mirror}
 	r, err := w.ship(ctx, opOpen, request{Terms: &o.Terms, Shipment: o.First})
 	if err != nil {
 		err = l.fail(ctx, err)
@@ -92,6 +91,17 @@ func (w *Workspace) here(path string) string {
 	return filepath.Clean(path)
 }
 
+// absorb brings in what a call has changed: by its delta if that will do, else by [Workspace.Sync].
+func (w *Workspace) absorb(ctx context.Context, d worktree.Delta) (conflicts []string, err error) {
+	w.mu.Lock()
+	put := w.mirror.Put(d)
+	w.mu.Unlock()
+	if put {
+		return nil, nil
+	}
+	return w.Sync(ctx)
+}
+
 // Sync makes the files here and on the host alike. It goes on for a while after
 // ctx has ended. It returns those in which it had to mark a conflict.
 func (w *Workspace) Sync(ctx context.Context) (conflicts []string, err error) {
@@ -103,7 +113,7 @@ func (w *Workspace) Sync(ctx context.Context) (conflicts []string, err error) {
 	save := exchange{op: opSave, request: request{Shipment: worktree.Shipment{From: w.mirror.Agreed()}}}
 	save.take = func(r reply, pack io.Reader) (err error) {
 		w.leave(r.Omitted...)
-		back, conflicts, err = w.mirror.Absorb(ctx, r.Tree, pack)
+		back, conflicts, err = w.mirror.Absorb(ctx, r.Shipment, pack)
 		return err
 	}
 	if _, err := w.link.call(ctx, save); err != nil || back.From == back.To {

@@ -32,6 +32,7 @@ func TestConfinedProcessesEndWhenTheyShould(t *testing.T) {
 		s := newSite(t, m.jail, nil)
 		a, sibling := s.agent("project", m, rules{}), s.agent("project", m, rules{})
 		a.succeeds("mkfifo $TMPDIR/alive")
+		a.succeeds("for _ in {1..200}; do (:); done") // so that no process of the sibling's has the server's number
 
 		server := a.do("shell", args{"command": "exec 3>$TMPDIR/alive; sleep 1000", "background": true}).Text
 		kill := regexp.MustCompile(`kill -- -\d+`).FindString(server)

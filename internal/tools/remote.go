@@ -8,7 +8,7 @@ import (
 	"github.com/cadre/cadre/tool"
 )
 
-// A Remote is a [Box] on another machine. All but Read are methods of a Box.
+// A Remote is a [Box] on another machine. All but Try are methods of a Box.
 type Remote interface {
 	Plan(name, args string) (tool.Action, error)
 	Check(ctx context.Context, command string, timeout time.Duration) (Checked, error)
@@ -16,9 +16,9 @@ type Remote interface {
 	Fenced() bool
 	Close()
 
-	// Read returns what runs a call that has been planned here as a read of path, from the
-	// root, which saves a round trip. If it would do anything else there, that is its [tool.Result.Next].
-	Read(name, args, path string) (func(context.Context) (tool.Result, error), error)
+	// Try returns what runs a call that has been planned here as the effect e, on path from the root if it
+	// has one, which saves a round trip. It returns nil if the call must be planned there first.
+	Try(name, args string, e tool.Effect, path string) (func(context.Context) (tool.Result, error), error)
 }
 
 // On has r do b's work, and returns b. It must come before any other use of b.
@@ -30,19 +30,23 @@ func (b *Box) On(r Remote) *Box {
 // forward sends away all calls of t but reads of the scratch folder, where long reports and piped input are kept.
 func (b *Box) forward(t tool.Tool) func(string) (tool.Action, error) {
 	return func(args string) (tool.Action, error) {
-		if t.Order != tool.SideBySide {
+		action, err := t.Plan(args)
+		if err != nil {
 			return b.remote.Plan(t.Name, args)
 		}
-		action, err := t.Plan(args)
-		switch {
-		case err != nil:
-		case b.InScratch(action.Effects[0].Target):
-			return action, nil
-		case workspace.Within(b.ws.Root(), action.Effects[0].Target):
-			action.Run, err = b.remote.Read(t.Name, args, b.ws.Rel(action.Effects[0].Target))
-			return action, err
+		switch e := action.Effects[0]; {
+		case e.Kind == tool.Read && b.InScratch(e.Target):
+		case e.Kind == tool.Execute:
+			action.Run, err = b.remote.Try(t.Name, args, e, "")
+		case workspace.Within(b.ws.Root(), e.Target):
+			action.Run, err = b.remote.Try(t.Name, args, e, b.ws.Rel(e.Target))
+		default:
+			action.Run = nil
 		}
-		return b.remote.Plan(t.Name, args)
+		if action.Run == nil && err == nil {
+			return b.remote.Plan(t.Name, args)
+		}
+		return action, err
 	}
 }
 

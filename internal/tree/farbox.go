@@ -3,7 +3,6 @@ package tree
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -18,6 +17,12 @@ import (
 
 const afresh = "Its files are as your last finished call left them, apart from those that git ignores. " +
 	"Those are gone, and so are your background processes. Read a file again before you edit it."
+
+// What can be said of a call whose machine was lost.
+const (
+	notRun         = "not run"
+	outcomeUnknown = "outcome unknown, and it has not been run again"
+)
 
 // keepAboard refuses an agent on a runner the rest of this machine's files, which
 // tools that run here, such as task with files, could otherwise reach.
@@ -51,7 +56,7 @@ func (b *farBox) open() (box *remote.Box, err error) {
 				return nil, err
 			}
 		}
-		box = ws.Box(b.n.rights)
+		box = ws.Box(remote.Agent{Rights: b.n.rights, Granted: b.granted, Changes: b.changes})
 		b.box.Store(box)
 	}
 	// A hook, such as a formatter, works on the files here.
@@ -82,19 +87,41 @@ func (b *farBox) Plan(name, args string) (tool.Action, error) {
 	if err != nil {
 		return tool.Action{}, err
 	}
-	action, err := box.Plan(b.n.ctx, name, args, b.granted())
-	return b.saving(box, action), b.failed(box, err, "not run")
+	action, err := box.Plan(b.n.ctx, name, args)
+	action.Run = b.following(box, action.Run, outcomeUnknown)
+	return action, b.failed(box, err, notRun)
 }
 
-func (b *farBox) Read(name, args, path string) (func(context.Context) (tool.Result, error), error) {
+// Try leaves to Plan what the rules here do not simply allow, so that nobody is asked twice.
+func (b *farBox) Try(name, args string, e tool.Effect, path string) (runFunc, error) {
+	if d, _ := b.n.judge([]tool.Effect{e}); d.Verdict != policy.Allow {
+		return nil, nil
+	}
 	box, err := b.open()
+	if err != nil || e.Kind == tool.Execute && !box.Surveyed() {
+		return nil, err
+	}
+	outcome := outcomeUnknown
+	if e.Kind == tool.Read || box.Workspace().Lost() != nil {
+		outcome = notRun
+	}
+	return b.following(box, func(ctx context.Context) (tool.Result, error) { return box.Try(ctx, name, args, e, path) }, outcome), nil
+}
+
+type runFunc = func(context.Context) (tool.Result, error)
+
+// following returns run, with the loss of its machine dealt with.
+func (b *farBox) following(box *remote.Box, run runFunc, outcome string) runFunc {
 	return func(ctx context.Context) (tool.Result, error) {
-		result, err := box.Read(ctx, name, args, path, b.granted())
-		if result.Next != nil {
-			*result.Next = b.saving(box, *result.Next)
+		result, err := run(ctx)
+		if err != nil {
+			return tool.Result{}, b.failed(box, err, outcome)
 		}
-		return result, b.failed(box, err, "not run")
-	}, err
+		if result.Next != nil {
+			result.Next.Run = b.following(box, result.Next.Run, outcomeUnknown)
+		}
+		return result, nil
+	}
 }
 
 func (b *farBox) granted() (rules []policy.Rule) {
@@ -102,21 +129,7 @@ func (b *farBox) granted() (rules []policy.Rule) {
 	return rules
 }
 
-// saving returns an action that has not ended until its changes are in the mirror.
-func (b *farBox) saving(box *remote.Box, action tool.Action) tool.Action {
-	run := action.Run
-	action.Run = func(ctx context.Context) (tool.Result, error) {
-		result, err := run(ctx)
-		if err == nil && (has(action, tool.Write) || slices.ContainsFunc(action.Effects, b.n.untracked)) {
-			err = box.Save(ctx, &result)
-		}
-		if err != nil {
-			return tool.Result{}, b.failed(box, err, "outcome unknown, and it has not been run again")
-		}
-		return result, nil
-	}
-	return action
-}
+func (b *farBox) changes(e tool.Effect) bool { return e.Kind == tool.Write || b.n.untracked(e) }
 
 // Check runs the command again after a move: it is the runtime's, whose result is still needed. The person is told.
 func (b *farBox) Check(ctx context.Context, command string, timeout time.Duration) (tools.Checked, error) {

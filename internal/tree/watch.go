@@ -39,9 +39,15 @@ func (n *Node) perform(ctx context.Context, call llm.Call, action tool.Action) (
 	if n.tree.Socket != nil && has(action, tool.Execute) {
 		action.Run = n.lending(action.Run)
 	}
+	first := action
+	action.Run = func(ctx context.Context) (tool.Result, error) { return n.runToEnd(ctx, call, first) }
 	if len(n.rights.Owns) > 0 && slices.ContainsFunc(action.Effects, n.untracked) {
 		return n.runOnClaim(ctx, action)
 	}
+	return action.Run(ctx)
+}
+
+func (n *Node) runToEnd(ctx context.Context, call llm.Call, action tool.Action) (tool.Result, error) {
 	result, err := action.Run(ctx)
 	changed, wrote := result.Changed, has(action, tool.Write)
 	for err == nil && result.Next != nil {

@@ -17,6 +17,11 @@ type Mirror struct {
 	c      *Checkout
 	stage  *stage // is kept, so that a file that came back stays known whatever is ignored here
 	agreed string // the latest tree that both sides have had
+	base   string // that tree with the deltas since, from which the two sides have parted
+
+	seq   int64 // of the latest delta or shipment from the replica
+	level bool  // the stage holds the base
+	ahead ahead
 }
 
 // Mirror returns the mirror of a checked-out tree, and what its replica starts
@@ -38,7 +43,9 @@ func (c *Checkout) Mirror(ctx context.Context, t Tree) (*Mirror, Shipment, error
 		r, err = c.record(ctx, t)
 		first.Commits = slices.Compact(append(first.Commits, r.Base))
 	}
-	return &Mirror{w, s, now.Tree}, first, err
+	m := &Mirror{c: w, stage: s}
+	m.Delivered(first)
+	return m, first, err
 }
 
 // Agreed returns the tree from which the replica's next shipment must start.
@@ -48,15 +55,23 @@ func (m *Mirror) Agreed() string { return m.agreed }
 func (m *Mirror) Pack(ctx context.Context, s Shipment, w io.Writer) error { return m.c.pack(ctx, s, w) }
 
 // Delivered notes that the replica has taken s.
-func (m *Mirror) Delivered(s Shipment) { m.agreed = s.To }
+func (m *Mirror) Delivered(s Shipment) {
+	m.agreed, m.base = s.To, s.To
+	m.beLevel()
+}
 
-// Absorb brings in the replica's files, which are the tree theirs. If some have
-// changed here too, it returns a shipment that is not empty, and those in which it has marked a conflict.
-func (m *Mirror) Absorb(ctx context.Context, theirs string, pack io.Reader) (back Shipment, conflicts []string, err error) {
+// Absorb brings in the replica's shipment. If files have changed here too, it returns
+// one that is not empty, and the files in which it has marked a conflict.
+func (m *Mirror) Absorb(ctx context.Context, s Shipment, pack io.Reader) (back Shipment, conflicts []string, err error) {
+	theirs := s.To
 	if theirs != m.agreed {
 		if err := m.receive(ctx, theirs, pack); err != nil {
 			return back, nil, err
 		}
+	}
+	m.level = false
+	if err := m.catchUp(ctx); err != nil {
+		return back, nil, err
 	}
 	if err := m.stage.scan(ctx, setOf(m.c.copied())); err != nil {
 		return back, nil, err
@@ -72,7 +87,9 @@ func (m *Mirror) Absorb(ctx context.Context, theirs string, pack io.Reader) (bac
 	if err != nil {
 		return back, nil, err
 	}
-	m.agreed = theirs
+	if m.agreed, m.base, m.seq = theirs, theirs, s.Seq; both.tree == theirs {
+		m.beLevel()
+	}
 	return Shipment{From: theirs, To: both.tree}, both.conflicts, nil
 }
 
@@ -94,13 +111,13 @@ func (m *Mirror) receive(ctx context.Context, tree string, pack io.Reader) error
 }
 
 func (m *Mirror) combine(ctx context.Context, ours, theirs string) (blend, error) {
-	switch m.agreed {
+	switch m.base {
 	case ours:
 		return blend{tree: theirs}, nil
 	case theirs:
 		return blend{tree: ours}, nil
 	}
-	base, err := m.c.commit(ctx, cadre(), "base", m.agreed)
+	base, err := m.c.commit(ctx, cadre(), "base", m.base)
 	if err != nil {
 		return blend{}, err
 	}

@@ -34,11 +34,11 @@ func (r *repo) pair() *pair {
 func (p *pair) sync(script string) (conflicts []string) {
 	p.t.Helper()
 	p.in(p.replica.Root(), script)
-	changes, _, err := p.replica.Changes(p.ctx, p.mirror.Agreed())
+	changes, _, err := p.replica.Changes(p.ctx, p.mirror.Agreed(), nil)
 	p.ok(err)
 	var pack bytes.Buffer
 	p.ok(p.replica.Pack(p.ctx, changes, &pack))
-	back, conflicts, err := p.mirror.Absorb(p.ctx, changes.To, &pack)
+	back, conflicts, err := p.mirror.Absorb(p.ctx, changes, &pack)
 	p.ok(err)
 	if back.From != back.To {
 		pack.Reset()
@@ -113,7 +113,7 @@ func TestNoShipmentWritesOutsideItsTree(t *testing.T) {
 
 			id := r.in(p.replica.Root(), forge+c.script)
 			pack := r.in(p.replica.Root(), `git cat-file --batch-all-objects --batch-check='%(objectname)' | git pack-objects -q --stdout; echo .`)
-			_, _, err := p.mirror.Absorb(r.ctx, id, strings.NewReader(strings.TrimSuffix(pack, ".")))
+			_, _, err := p.mirror.Absorb(r.ctx, worktree.Shipment{To: id}, strings.NewReader(strings.TrimSuffix(pack, ".")))
 			r.mentions(fmt.Sprint(err), c.want)
 			r.equal("refs", r.sh("git for-each-ref"), refs)
 			r.equal("files", files(p.tree.Dir), before)

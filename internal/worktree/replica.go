@@ -19,6 +19,11 @@ type Replica struct {
 	c    *Checkout
 	dir  string
 	held *flock.Flock
+
+	files   *os.Root
+	watch   *watch // nil if there can be none
+	covered bool   // it watches every folder that counts
+	seq     int64  // of the latest delta or shipment
 }
 
 // NewReplica makes one under parentDir from a first shipment, for work in the folder
@@ -45,6 +50,8 @@ func NewReplica(ctx context.Context, parentDir, prefix string, env []string, fir
 		r.Close()
 		return nil, err
 	}
+	r.watch, _ = newWatch() // without one, each save is a shipment
+	r.watchAnew(ctx)
 	return r, nil
 }
 
@@ -81,6 +88,7 @@ func (r *Replica) fill(ctx context.Context, g git, first Shipment, pack io.Reade
 		func() error { return c.git.run(ctx, "update-ref", "--no-deref", "HEAD", first.Commits[0]) },
 		func() error { return c.git.run(ctx, "read-tree", "--reset", "-u", first.To) },
 		func() error { return os.MkdirAll(filepath.Join(c.root, c.prefix), 0o777) },
+		func() (err error) { r.files, err = os.OpenRoot(c.root); return err },
 	} {
 		if err := step(); err != nil {
 			return err
@@ -106,18 +114,25 @@ func (r *Replica) Environ(env []string, origin string) []string {
 	return (&Checkout{root: origin}).Environ(env, r.c.root)
 }
 
-// Changes returns the shipment of what has changed since a tree, and the nested repositories that it must omit.
-func (r *Replica) Changes(ctx context.Context, since string) (changes Shipment, omitted []string, err error) {
+// Changes returns the shipment of what has changed since a tree, and what it must
+// omit: nested repositories, and those of the files written that git ignores.
+func (r *Replica) Changes(ctx context.Context, since string, written []string) (changes Shipment, omitted []string, err error) {
+	r.seq++
+	r.watchAnew(ctx)
 	s, err := r.c.stage(ctx)
 	if err != nil {
 		return changes, nil, err
 	}
 	defer s.close()
-	changes.From = since
+	changes.From, changes.Seq = since, r.seq
 	if changes.To, err = s.tree(ctx); err == nil && changes.To != since {
 		err = r.c.vet(ctx, since, changes.To) // before it is sent in vain
 	}
-	return changes, s.omitted, err
+	var ignored []string
+	if err == nil && len(written) > 0 {
+		ignored, err = s.git.list(ctx, append([]string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"}, written...)...)
+	}
+	return changes, append(s.omitted, ignored...), err
 }
 
 // Pack writes a shipment for the mirror.
@@ -143,5 +158,11 @@ func (r *Replica) Take(ctx context.Context, shipment Shipment, pack io.Reader) e
 
 // Close removes the replica. What it cannot, the next one tries to.
 func (r *Replica) Close() {
+	if r.watch != nil {
+		r.watch.close()
+	}
+	if r.files != nil {
+		_ = r.files.Close()
+	}
 	_ = errors.Join(removeAll(r.dir), os.Remove(r.held.Path()), r.held.Unlock())
 }
