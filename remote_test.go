@@ -271,6 +271,18 @@ func TestARemoteTokenGoesOnlyToItsOrigin(t *testing.T) {
 	lacks(t, r.Response, "A2A")
 }
 
+func TestMalformedRemoteTokensAreNamedAndNeverShownOrSent(t *testing.T) {
+	for _, form := range []string{"dummy-token", "dummy-token==", "URL=", "URL=Bearer dummy-token", "localhost:1=dummy-token", "URL=a,URL=dummy-token"} {
+		w := newWorld(t, nil)
+		s := hire(w)
+		w.opts.Env = append(w.opts.Env, "CADRE_A2A_TOKENS="+strings.ReplaceAll(form, "URL", s.URL))
+		_, err := w.tryRun("far")
+		refused(t, err, " of CADRE_A2A_TOKENS is not ORIGIN=TOKEN")
+		lacks(t, err.Error(), "dummy-token")
+		equal(t, s.heard(), "")
+	}
+}
+
 func TestOnlyAnAgentsRemoteReachesOne(t *testing.T) {
 	w := newWorld(t, nil)
 	s := hire(w)

@@ -31,7 +31,10 @@ func (r *Registry) newRemote(name string) (*Model, error) {
 	if u.User != nil { // a model's name is stored and shown
 		return nil, fmt.Errorf("the remote %s holds a user name or password; leave that out, and give a token in %s", u.Redacted(), a2a.TokensEnv)
 	}
-	agent := r.remotes.Model(name, u)
+	agent, err := r.remotes.Model(name, u)
+	if err != nil {
+		return nil, err
+	}
 	return &Model{
 		Name: name, Provider: &Provider{Name: name, URL: address},
 		Facts:  func() Facts { return Facts{Window: remoteWindow} },

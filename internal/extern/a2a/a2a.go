@@ -41,8 +41,12 @@ type Client struct {
 func (c *Client) Close() { c.waiting.Wait() }
 
 // Model returns the agent at u.
-func (c *Client) Model(name string, u *url.URL) llm.Model {
-	return &remote{c, name, u, &http.Client{Transport: &transport{c.Transport, origin(u), tokens(c.Tokens)[origin(u)]}}}
+func (c *Client) Model(name string, u *url.URL) (llm.Model, error) {
+	token, err := c.token(u)
+	if err != nil {
+		return nil, err
+	}
+	return &remote{c, name, u, &http.Client{Transport: &transport{c.Transport, origin(u), token}}}, nil
 }
 
 type remote struct {

@@ -3,11 +3,9 @@ package a2a
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/cadre/cadre/llm"
@@ -18,20 +16,38 @@ const TokensEnv = "CADRE_A2A_TOKENS"
 
 const maxBody = 64 << 20
 
-// tokens reads the value of TokensEnv, by origin.
-func tokens(text string) map[string]string {
-	byOrigin := map[string]string{}
-	for entry := range strings.FieldsSeq(text) {
-		address, token, _ := strings.Cut(entry, "=")
-		if u, err := url.Parse(address); err == nil { // else the server's refusal will show the form
-			byOrigin[origin(u)] = token
+// readEntry returns no origin for a malformed entry of TokensEnv, any part of which may be a token.
+func readEntry(entry string) (at, token string) {
+	address, token, _ := strings.Cut(entry, "=")
+	u, err := url.Parse(address)
+	// A token that holds an address has swallowed the next entry, which would go to the wrong origin.
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || token == "" || strings.Contains(token, "://") {
+		return "", entry
+	}
+	return origin(u), token
+}
+
+// token returns the one for u, or "" if there is none.
+func (c *Client) token(u *url.URL) (found string, err error) {
+	for i, entry := range strings.Fields(c.Tokens) {
+		switch at, token := readEntry(entry); at {
+		case "":
+			return "", fmt.Errorf("entry %d of %s is not ORIGIN=TOKEN; write %s=TOKEN, with spaces only between entries", i+1, TokensEnv, origin(u))
+		case origin(u):
+			found = token
 		}
 	}
-	return byOrigin
+	return found, nil
 }
 
 // Secrets returns the client's tokens.
-func (c *Client) Secrets() []string { return slices.Collect(maps.Values(tokens(c.Tokens))) }
+func (c *Client) Secrets() (tokens []string) {
+	for entry := range strings.FieldsSeq(c.Tokens) {
+		_, token := readEntry(entry)
+		tokens = append(tokens, token)
+	}
+	return tokens
+}
 
 func origin(u *url.URL) string {
 	usual := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
