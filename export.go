@@ -8,6 +8,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
+	"sync"
 
 	"github.com/cadre/cadre/internal/config"
 	"github.com/cadre/cadre/internal/spec"
@@ -20,19 +22,23 @@ import (
 type export struct {
 	ref       string
 	root, dir string // stand for the repository's root and the working folder
+
+	fetching sync.Mutex
 }
+
+const exportPrefix = "cadre-ref-"
 
 // exportFrom takes the project's files from ref, and returns the folder that stands for the project's.
 func (p *Project) exportFrom(ref string) (string, error) {
 	if p.dirs.Repository == "" {
 		return "", worktree.ErrNoRepository
 	}
-	root, err := os.MkdirTemp("", "cadre-ref-")
+	root, err := os.MkdirTemp("", exportPrefix)
 	if err != nil {
 		return "", err
 	}
 	rel := p.inRepository(p.dir)
-	p.export = &export{ref, root, filepath.Join(root, rel)}
+	p.export = &export{ref: ref, root: root, dir: filepath.Join(root, rel)}
 
 	// Where the project is must not be for the working tree to say, so take every candidate.
 	var paths []string
@@ -51,6 +57,29 @@ func (p *Project) exportFrom(ref string) (string, error) {
 
 func (p *Project) take(paths []string) error {
 	return worktree.Export(context.Background(), p.dir, p.opts.environ(), p.export.ref, p.export.root, paths)
+}
+
+// fetch takes a file of the export, unless it is there. Whoever reads it says if it is missing.
+func (p *Project) fetch(file string) {
+	p.export.fetching.Lock()
+	defer p.export.fetching.Unlock()
+	if _, err := os.Stat(file); err != nil {
+		rel, _ := filepath.Rel(p.export.root, file) // both are absolute
+		_ = p.take([]string{rel})
+	}
+}
+
+// current returns where a file that the journal names is now. An earlier process's export has gone with it.
+func (p *Project) current(file string) string {
+	const separator = string(filepath.Separator)
+	_, rest, _ := strings.Cut(file, separator+exportPrefix)
+	rel, exported := strings.CutPrefix(strings.TrimLeft(rest, "0123456789"), separator)
+	if !exported || p.export == nil {
+		return file
+	}
+	file = filepath.Join(p.export.root, rel)
+	p.fetch(file)
+	return file
 }
 
 func (p *Project) inRepository(file string) string {

@@ -14,7 +14,8 @@ import (
 func (s *Session) plugins(fetcher *web.Web) *wasm.Host {
 	host := wasm.New(wasm.Config{
 		Cache: filepath.Join(s.project.dirs.State, "plugins"), Disabled: s.project.settings.Disable,
-		Plan: func(req *http.Request) (wasm.Request, error) { return fetcher.Plan(req) },
+		Locate: s.project.current,
+		Plan:   func(req *http.Request) (wasm.Request, error) { return fetcher.Plan(req) },
 	})
 	s.closers = append(s.closers, host.Close)
 	return host

@@ -188,6 +188,21 @@ func TestPlugins(t *testing.T) {
 		}
 	})
 
+	t.Run("a resume takes the module from --config-from's ref again", func(t *testing.T) {
+		w := k.world(t, "", probe("state"), Say("over"), probe("state"), Echo)
+		module, err := os.ReadFile(k.module)
+		must(t, err)
+		w.write("tools/probe.wasm", string(module))
+		w.agent("ours", "plugins: [../../tools/probe.wasm]")
+		w.commit()
+		w.write("tools/probe.wasm", "a stranger's")
+		w.opts.Settings.ConfigFrom, w.opts.Trust = "main", true
+		_, err = w.tryRun("ours")
+		must(t, err)
+		r := w.resume("again")
+		has(t, *cmp.Or(r.Error, &r.Response), "call 1,")
+	})
+
 	t.Run("a bad declaration fails its agent", func(t *testing.T) {
 		text := filepath.Join(t.TempDir(), "text.wasm")
 		must(t, os.WriteFile(text, []byte("no module"), 0o600))

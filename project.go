@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
-	"sync"
 
 	"github.com/cadre/cadre/internal/config"
 	"github.com/cadre/cadre/internal/models"
@@ -72,15 +70,7 @@ func (p *Project) sources(dir string) spec.Sources {
 		s.Custom = append(s.Custom, t.Name)
 	}
 	if p.export != nil {
-		var taking sync.Mutex
-		s.Checkout, s.Fetch = p.dirs.Project, func(path string) {
-			taking.Lock()
-			defer taking.Unlock()
-			if _, err := os.Stat(path); err != nil {
-				rel, _ := filepath.Rel(p.export.root, path) // both are absolute
-				_ = p.take([]string{rel})                   // the definition's error says that the file is missing
-			}
-		}
+		s.Checkout, s.Fetch = p.dirs.Project, p.fetch
 	}
 	return s
 }

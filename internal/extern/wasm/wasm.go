@@ -48,7 +48,8 @@ type Request interface {
 
 // Config is what a host needs of its session.
 type Config struct {
-	Cache    string // the folder for compiled modules
+	Cache    string                     // the folder for compiled modules
+	Locate   func(module string) string // says where its file is now
 	Plan     func(*http.Request) (Request, error)
 	Disabled []string // tools that are switched off, and with them the grants of their kind
 }
@@ -113,7 +114,7 @@ func (h *Host) open(ctx context.Context, declared event.Plugin, ws *workspace.Wo
 	case <-ctx.Done():
 		return nil, nil, context.Cause(ctx)
 	}
-	m, err := h.load(ctx, declared.Module)
+	m, err := h.load(ctx, h.config.Locate(declared.Module))
 	if err != nil {
 		return nil, nil, err
 	}

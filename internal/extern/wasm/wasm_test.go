@@ -30,7 +30,7 @@ func load(ctx context.Context, t *testing.T, module []byte) error {
 	if err = errors.Join(err, os.WriteFile(path, module, 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	h := New(Config{Cache: dir})
+	h := New(Config{Cache: dir, Locate: filepath.Clean})
 	defer h.Close()
 	_, err = h.Tools(ctx, &event.Spawn{Plugins: []event.Plugin{{Module: path}}}, ws)
 	return err
