@@ -54,6 +54,7 @@ func (s *service) request(ctx context.Context, route string, body any) *http.Req
 	must(s, err)
 	r.Header.Set("Authorization", "Bearer "+serverToken)
 	r.Header.Set("Content-Type", "application/json")
+	r.Header.Set("A2A-Version", "1.0")
 	return r
 }
 

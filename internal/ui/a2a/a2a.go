@@ -1,13 +1,12 @@
 // Package a2a publishes a project's exposed agents over A2A, each at /a2a/NAME.
-// A task is a job in a session, and the tasks of one context share that session.
-// Whoever mounts a [Server] checks tokens and bounds bodies.
+// A task is a job of the HTTP server, and the tasks of one context share a session.
+// That server checks tokens, bounds bodies, and ends the jobs when it ends.
 //
-// A Server is safe for concurrent use.
+// The handler is safe for concurrent use.
 package a2a
 
 import (
 	"cmp"
-	"context"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -19,43 +18,31 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
 
 	"github.com/cadre/cadre"
+	"github.com/cadre/cadre/internal/ui/api"
 )
 
-// A Server is an [http.Handler] for the paths under /a2a/.
-type Server struct {
-	http.Handler
+type publisher struct {
+	host    *api.Server
 	opts    cadre.Options
 	version string
-	ctx     context.Context // of every job
-	stop    context.CancelFunc
-	jobs    sync.WaitGroup
 
 	mu     sync.Mutex
 	agents map[string]http.Handler
 }
 
-// New returns a server whose sessions are opened with opts.
-func New(opts cadre.Options, version string) *Server {
+// Publish mounts on host the agents of its default workspace, whose options are opts.
+func Publish(host *api.Server, opts cadre.Options, version string) {
+	p := &publisher{host: host, opts: opts, version: version, agents: map[string]http.Handler{}}
 	mux := http.NewServeMux()
-	s := &Server{Handler: mux, opts: opts, version: version, agents: map[string]http.Handler{}}
-	s.ctx, s.stop = context.WithCancel(context.Background())
-	mux.HandleFunc("GET /a2a/{agent}/.well-known/agent-card.json", s.exposed(s.card))
-	mux.HandleFunc("POST /a2a/{agent}", s.exposed(s.call))
-	return s
-}
-
-// Close interrupts every task, and waits for their sessions to be saved.
-func (s *Server) Close() {
-	s.mu.Lock()
-	s.stop()
-	s.mu.Unlock()
-	s.jobs.Wait()
+	mux.HandleFunc("GET /a2a/{agent}/.well-known/agent-card.json", p.exposed(p.card))
+	mux.HandleFunc("POST /a2a/{agent}", p.exposed(p.call))
+	host.Mount("/a2a/", mux)
 }
 
 // exposed looks at the roster as it is now. An agent that is not exposed is not there.
-func (s *Server) exposed(serve func(*http.Request, cadre.AgentInfo) http.Handler) http.HandlerFunc {
+func (p *publisher) exposed(serve func(*http.Request, cadre.AgentInfo) http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		project, err := cadre.Load(s.opts)
+		project, err := cadre.Load(p.opts)
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 			return
@@ -71,14 +58,14 @@ func (s *Server) exposed(serve func(*http.Request, cadre.AgentInfo) http.Handler
 	}
 }
 
-func (s *Server) card(r *http.Request, a cadre.AgentInfo) http.Handler {
+func (p *publisher) card(r *http.Request, a cadre.AgentInfo) http.Handler {
 	at := url.URL{Scheme: "http", Host: r.Host, Path: "/a2a/" + a.Name}
 	if r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https" {
 		at.Scheme = "https"
 	}
 	description := cmp.Or(a.Description, a.Name)
 	return a2asrv.NewStaticAgentCardHandler(&a2a.AgentCard{
-		Name: a.Name, Description: description, Version: s.version,
+		Name: a.Name, Description: description, Version: p.version,
 		SupportedInterfaces:  []*a2a.AgentInterface{a2a.NewAgentInterface(at.String(), a2a.TransportProtocolJSONRPC)},
 		Capabilities:         a2a.AgentCapabilities{Streaming: true},
 		DefaultInputModes:    []string{"text/plain", "application/json"},
@@ -90,13 +77,13 @@ func (s *Server) card(r *http.Request, a cadre.AgentInfo) http.Handler {
 }
 
 // call returns the agent's own handler, so that its tasks and contexts are no other's.
-func (s *Server) call(_ *http.Request, a cadre.AgentInfo) http.Handler {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.agents[a.Name] == nil {
-		x := &executor{server: s, agent: a.Name, store: &store{tasks: map[a2a.TaskID]*stored{}}, live: map[string]*job{}}
+func (p *publisher) call(_ *http.Request, a cadre.AgentInfo) http.Handler {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.agents[a.Name] == nil {
+		x := &executor{host: p.host, agent: a.Name, store: &store{tasks: map[a2a.TaskID]*stored{}}, live: map[string]*job{}}
 		handler := a2asrv.NewHandler(x, a2asrv.WithTaskStore(x.store), a2asrv.WithLogger(slog.New(slog.DiscardHandler)))
-		s.agents[a.Name] = a2asrv.NewJSONRPCHandler(handler, a2asrv.WithTransportKeepAlive(15*time.Second))
+		p.agents[a.Name] = a2asrv.NewJSONRPCHandler(handler, a2asrv.WithTransportKeepAlive(15*time.Second))
 	}
-	return s.agents[a.Name]
+	return p.agents[a.Name]
 }

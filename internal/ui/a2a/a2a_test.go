@@ -2,7 +2,8 @@ package a2a_test
 
 import (
 	"context"
-	"net/http/httptest"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,9 +15,22 @@ import (
 
 	"github.com/cadre/cadre"
 	server "github.com/cadre/cadre/internal/ui/a2a"
+	"github.com/cadre/cadre/internal/ui/api"
 	"github.com/cadre/cadre/llm"
 	. "github.com/cadre/cadre/llm/llmtest"
 )
+
+const token = "dummy-token"
+
+var signedIn = &http.Client{Transport: bearer{}}
+
+type bearer struct{}
+
+func (bearer) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	r.Header.Set("Authorization", "Bearer "+token)
+	return http.DefaultTransport.RoundTrip(r)
+}
 
 type site struct {
 	*testing.T
@@ -25,22 +39,31 @@ type site struct {
 }
 
 func serve(t *testing.T, script Script) *site {
-	s := &site{T: t, dir: t.TempDir()}
+	s := &site{T: t}
+	var err error
+	s.dir, err = filepath.EvalSymlinks(t.TempDir())
+	s.must(err)
 	agents := filepath.Join(s.dir, ".cadre/agents")
 	s.must(os.MkdirAll(agents, 0o700))
 	for name, keys := range map[string]string{"helper": "", "hidden": "exposed: false", "inner": "callers: [helper]"} {
 		s.must(os.WriteFile(filepath.Join(agents, name+".md"), []byte("---\nname: "+name+"\ndescription: For a test.\n"+keys+"\n---\nHelp.\n"), 0o600))
 	}
-	handler := server.New(cadre.Options{
+	opts := cadre.Options{
 		Dir: s.dir, Models: map[string]llm.Model{"test/main": script},
 		Env: []string{"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "OLLAMA_HOST=none://", "CADRE_MODEL=test/main"},
-	}, "test")
-	listener := httptest.NewServer(handler)
-	t.Cleanup(func() { handler.Close(); listener.Close() })
-	s.url = listener.URL
+	}
+	host, err := api.NewServer(api.Config{Options: opts, Workspaces: []api.Workspace{{Dir: s.dir}}, Token: token, Console: http.NotFoundHandler()})
+	s.must(err)
+	server.Publish(host, opts, "test")
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	s.must(err)
+	ended := make(chan error)
+	go func() { ended <- host.Serve(t.Context(), listener) }()
+	t.Cleanup(func() { s.must(<-ended) })
+	s.url = "http://" + listener.Addr().String()
 	card, err := s.card("helper")
 	s.must(err)
-	s.client, err = a2aclient.NewFromCard(t.Context(), card)
+	s.client, err = a2aclient.NewFromCard(t.Context(), card, a2aclient.WithJSONRPCTransport(signedIn))
 	s.must(err)
 	return s
 }
@@ -53,7 +76,7 @@ func (s *site) must(err error) {
 }
 
 func (s *site) card(agent string) (*a2a.AgentCard, error) {
-	return agentcard.DefaultResolver.Resolve(s.Context(), s.url+"/a2a/"+agent+"/.well-known/agent-card.json")
+	return agentcard.NewResolver(signedIn).Resolve(s.Context(), s.url+"/a2a/"+agent+"/.well-known/agent-card.json")
 }
 
 // send wants the task to come to state, with text in its answer or its status.

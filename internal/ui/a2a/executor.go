@@ -14,7 +14,9 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
 
+	"github.com/cadre/cadre"
 	"github.com/cadre/cadre/event"
+	"github.com/cadre/cadre/internal/ui/api"
 	"github.com/cadre/cadre/llm"
 )
 
@@ -26,9 +28,9 @@ const (
 
 // An executor runs one agent's tasks.
 type executor struct {
-	server *Server
-	agent  string
-	store  *store
+	host  *api.Server
+	agent string
+	store *store
 
 	mu   sync.Mutex
 	live map[string]*job // by context
@@ -79,48 +81,25 @@ func (x *executor) take(c *a2asrv.ExecutorContext, text string) (*job, error) {
 	return x.start(c, text)
 }
 
+// start makes a job its context's, and runs it.
 func (x *executor) start(c *a2asrv.ExecutorContext, text string) (*job, error) {
-	ctx, interrupt := context.WithCancel(x.server.ctx)
-	j := &job{task: c.TaskID, interrupt: interrupt, progress: make(chan string, 256), questions: make(chan event.Event, 16), done: make(chan struct{})}
-	if err := x.enrol(c.ContextID, j); err != nil {
-		interrupt()
-		return nil, err
-	}
-	leave := func() {
-		interrupt()
-		x.mu.Lock()
-		delete(x.live, c.ContextID)
-		x.mu.Unlock()
-		close(j.done)
-		x.server.jobs.Done()
-	}
-	earlier := x.store.session(c.ContextID)
-	if err := j.open(x.server.opts, earlier); err != nil {
-		leave()
-		return nil, err
-	}
-	go func() {
-		defer leave()
-		j.run(ctx, x.agent, text, earlier != "")
-	}()
-	return j, nil
-}
-
-// enrol makes j its context's job, and one that the server waits for.
-func (x *executor) enrol(contextID string, j *job) error {
-	x.server.mu.Lock()
-	defer x.server.mu.Unlock()
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.server.ctx.Err() != nil {
-		return errors.New("the server is shutting down")
+	if other := x.live[c.ContextID]; other != nil {
+		return nil, fmt.Errorf("the task %s is at work in this context; wait for it, or use another context", other.task)
 	}
-	if other := x.live[contextID]; other != nil {
-		return fmt.Errorf("the task %s is at work in this context; wait for it, or use another context", other.task)
-	}
-	x.live[contextID] = j
-	x.server.jobs.Add(1)
-	return nil
+	ctx, interrupt := context.WithCancel(context.Background()) // it goes on if the client leaves
+	j := &job{task: c.TaskID, interrupt: interrupt, progress: make(chan string, 256), questions: make(chan event.Event, 16), done: make(chan struct{})}
+	x.live[c.ContextID] = j
+	go func() {
+		defer close(j.done)
+		defer interrupt()
+		j.run(ctx, x.host, x.store.session(c.ContextID), cadre.Job{Agent: x.agent, Prompt: text})
+		x.mu.Lock()
+		defer x.mu.Unlock()
+		delete(x.live, c.ContextID)
+	}()
+	return j, nil
 }
 
 // follow reports on j until it ends or asks.
@@ -195,7 +174,7 @@ func (x *executor) Cancel(_ context.Context, c *a2asrv.ExecutorContext) iter.Seq
 		if j != nil && j.task == c.TaskID {
 			j.canceled.Store(true)
 			j.interrupt()
-			if <-j.done; j.result != nil && j.result.Session != nil {
+			if <-j.done; j.result.Session != nil {
 				j.account(end)
 			}
 		}

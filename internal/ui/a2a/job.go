@@ -2,7 +2,6 @@ package a2a
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/cadre/cadre"
 	"github.com/cadre/cadre/event"
+	"github.com/cadre/cadre/internal/ui/api"
 )
 
 // patience is how long a question keeps its session open. A later answer resumes it.
@@ -27,7 +27,7 @@ type job struct {
 	progress  chan string
 	questions chan event.Event
 
-	done   chan struct{} // closed once the session is
+	done   chan struct{}
 	result *cadre.Result
 
 	// Guarded by the executor's lock.
@@ -35,29 +35,18 @@ type job struct {
 	expiry *time.Timer
 }
 
-// open gives j a new session, or the one with that id.
-func (j *job) open(opts cadre.Options, id string) (err error) {
-	opts.Attended, opts.Deltas, opts.OnEvent = true, false, j.observe
-	if id == "" {
-		j.session, err = cadre.Open(opts)
-	} else {
-		j.session, err = cadre.Resume(id, opts)
-	}
-	if err == nil {
-		j.session.View(func(s *event.State) { j.before = s.Spend.USD })
-	}
-	return err
-}
-
-// run does the job, and closes the session.
-func (j *job) run(ctx context.Context, agent, text string, resumed bool) {
+// run does the job in a new session, or as a follow-up in the one with that id.
+func (j *job) run(ctx context.Context, host *api.Server, id string, todo cadre.Job) {
 	var err error
-	if resumed {
-		j.result, err = j.session.Continue(ctx, text)
-	} else {
-		j.result, err = j.session.Run(ctx, cadre.Job{Agent: agent, Prompt: text})
-	}
-	if err = errors.Join(err, j.session.Close()); err != nil {
+	j.result, err = host.Drive(ctx, id, j.observe, func(ctx context.Context, session *cadre.Session) (*cadre.Result, error) {
+		j.session = session
+		session.View(func(s *event.State) { j.before = s.Spend.USD })
+		if id != "" {
+			return session.Continue(ctx, todo.Prompt)
+		}
+		return session.Run(ctx, todo)
+	})
+	if err != nil {
 		j.result = cadre.Failure(err)
 	}
 }

@@ -11,13 +11,14 @@ import (
 	"github.com/cadre/cadre/event"
 )
 
-// A work is one of a session's methods that run agents.
-type work func(context.Context, *cadre.Session) (*cadre.Result, error)
+// A Work is one of a session's methods that run agents.
+type Work func(context.Context, *cadre.Session) (*cadre.Result, error)
 
-// A job is a work in progress.
+// A job is a Work in progress.
 type job struct {
 	began   time.Time
-	after   int64 // the session's last event before it
+	after   int64             // the session's last event before it
+	observe func(event.Event) // may be nil
 	cancel  context.CancelFunc
 	started chan struct{} // closed once an agent is at work, or none will be
 	start   func()
@@ -27,18 +28,54 @@ type job struct {
 }
 
 func (j *job) see(e event.Event) {
-	if e.Seq > j.after && (e.Type == event.Spawned || e.Type == event.Resumed) {
+	if e.Seq <= j.after {
+		return
+	}
+	if e.Type == event.Spawned || e.Type == event.Resumed {
 		j.start()
+	}
+	if j.observe != nil {
+		j.observe(e)
 	}
 }
 
+// Drive does w as one of the server's jobs, in the session with that id, or with
+// "" in a new one. Its questions wait for an answer; observe gets its events, and must not block.
+func (s *Server) Drive(ctx context.Context, id string, observe func(event.Event), w Work) (*cadre.Result, error) {
+	if id == "" {
+		return s.once(ctx, Terms{}, true, observe, w)
+	}
+	return within(s, id, func(c *conversation) (*cadre.Result, error) { return resultOf(c.begin(ctx, observe, w)) })
+}
+
+// once does w in a session of its own, which is closed by the time that it returns.
+func (s *Server) once(ctx context.Context, t Terms, attended bool, observe func(event.Event), w Work) (*cadre.Result, error) {
+	c, err := s.create(t, attended, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer c.release()
+	j, err := c.begin(ctx, observe, w)
+	c.giveBack()
+	return resultOf(j, err)
+}
+
+// resultOf waits for what begin has returned.
+func resultOf(j *job, err error) (*cadre.Result, error) {
+	if err != nil {
+		return nil, err
+	}
+	<-j.done
+	return j.result, j.err
+}
+
 // begin runs w in the background, until ctx or the server ends.
-func (c *conversation) begin(ctx context.Context, w work) (*job, error) {
+func (c *conversation) begin(ctx context.Context, observe func(event.Event), w Work) (*job, error) {
 	session, err := c.borrow()
 	if err != nil {
 		return nil, err
 	}
-	j := &job{began: time.Now(), started: make(chan struct{}), done: make(chan struct{})}
+	j := &job{began: time.Now(), observe: observe, started: make(chan struct{}), done: make(chan struct{})}
 	j.start = sync.OnceFunc(func() { close(j.started) })
 	session.View(func(state *event.State) { j.after = state.Seq })
 	ctx, j.cancel = context.WithCancel(ctx)
@@ -65,8 +102,9 @@ func (c *conversation) admit(j *job) error {
 	return nil
 }
 
-func (c *conversation) run(ctx context.Context, j *job, session *cadre.Session, w work) {
+func (c *conversation) run(ctx context.Context, j *job, session *cadre.Session, w Work) {
 	defer c.server.jobs.Done()
+	defer context.AfterFunc(c.server.ctx, j.cancel)()
 	stop, err := Serve(c.workspace.history.RunDir(), session)
 	j.result, j.err = w(ctx, session)
 	if err == nil { // else `cadre ps` has not seen the job, which did not depend on that
@@ -82,8 +120,8 @@ func (c *conversation) run(ctx context.Context, j *job, session *cadre.Session, 
 }
 
 // launch returns once w has set an agent to work, or with the reason why it could not.
-func (c *conversation) launch(w work) error {
-	j, err := c.begin(c.server.ctx, w)
+func (c *conversation) launch(w Work) error {
+	j, err := c.begin(c.server.ctx, nil, w)
 	if err != nil {
 		return err
 	}
@@ -96,7 +134,7 @@ func (c *conversation) launch(w work) error {
 	}
 }
 
-func prompt(job cadre.Job) work {
+func prompt(job cadre.Job) Work {
 	return func(ctx context.Context, s *cadre.Session) (*cadre.Result, error) { return s.Prompt(ctx, job) }
 }
 

@@ -27,13 +27,13 @@ type Config struct {
 	Hosts      []string      // names that reach a loopback listener through a proxy
 	Idle       time.Duration // after which a session is closed
 
-	Console http.Handler            // serves all other paths, with no token
-	Mounts  map[string]http.Handler // by pattern, behind the token
+	Console http.Handler // serves all other paths, with no token
 }
 
 // A Server runs sessions for HTTP clients.
 type Server struct {
 	config  Config
+	mux     http.ServeMux
 	metrics metrics
 	changed signal      // whenever any session has
 	tidy    *time.Timer // runs once the server has been quiet
@@ -61,6 +61,22 @@ func NewServer(c Config) (_ *Server, err error) {
 	})
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	return s, nil
+}
+
+// Mount serves h at pattern, behind the token and within the limit on bodies.
+// Its requests outlast the jobs, so that they can tell how those ended.
+func (s *Server) Mount(pattern string, h http.Handler) {
+	outlasting := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, leave := context.WithCancel(context.WithoutCancel(r.Context()))
+		defer leave()
+		context.AfterFunc(r.Context(), func() {
+			if s.ctx.Err() == nil {
+				leave()
+			}
+		})
+		h.ServeHTTP(w, r.WithContext(ctx))
+	})
+	s.mux.Handle(pattern, s.authorized(http.MaxBytesHandler(outlasting, maxBody)))
 }
 
 // Serve answers requests until ctx ends. Then it interrupts every job, and closes every session.
@@ -107,16 +123,12 @@ func (s *Server) handler() http.Handler {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = w.Write(description()) // it fails only if the client has gone
 	})
-	mux := http.NewServeMux()
-	mux.Handle("/healthz", rt)
+	s.mux.Handle("/healthz", rt)
 	for _, pattern := range []string{"/subagents", "/subagents/", "/v1/", "/openapi.json", "/metrics"} {
-		mux.Handle(pattern, s.authorized(rt))
+		s.mux.Handle(pattern, s.authorized(rt))
 	}
-	for pattern, h := range s.config.Mounts {
-		mux.Handle(pattern, s.authorized(http.MaxBytesHandler(h, maxBody)))
-	}
-	mux.Handle("/", s.config.Console)
-	return mux
+	s.mux.Handle("/", s.config.Console)
+	return &s.mux
 }
 
 func (s *Server) routes() router {

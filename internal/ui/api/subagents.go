@@ -125,22 +125,10 @@ func (s *Server) roster(_ context.Context, branch string) (cadre.Roster, error) 
 	return p.Agents(), nil
 }
 
-// delegate runs f in a session of its own, which is closed by the time that it returns.
 func (s *Server) delegate(ctx context.Context, b Blocking, f cadre.Flow) (*cadre.Result, error) {
-	c, err := s.create(b.Terms, b.Attended, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer c.release()
-	j, err := c.begin(ctx, runFlow(f))
-	c.giveBack()
-	if err != nil {
-		return nil, err
-	}
-	<-j.done
-	return j.result, j.err
+	return s.once(ctx, b.Terms, b.Attended, nil, runFlow(f))
 }
 
-func runFlow(f cadre.Flow) work {
+func runFlow(f cadre.Flow) Work {
 	return func(ctx context.Context, s *cadre.Session) (*cadre.Result, error) { return s.RunFlow(ctx, f) }
 }

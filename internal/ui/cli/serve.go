@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -49,14 +48,12 @@ func (c *serveCmd) serve(ctx context.Context, f *flags, opts cadre.Options, prom
 	if config.Workspaces, err = c.workspaces(opts); err != nil {
 		return err
 	}
-	opts.Dir, opts.Socket = config.Workspaces[0].Dir, api.ServeScripts
-	published := a2a.New(opts, version())
-	defer published.Close()
-	config.Mounts = map[string]http.Handler{"/a2a/": published}
 	server, err := api.NewServer(config)
 	if err != nil {
 		return err
 	}
+	opts.Dir = config.Workspaces[0].Dir
+	a2a.Publish(server, opts, version())
 	listener, url, err := c.listen()
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
@@ -82,7 +79,6 @@ func (c *serveCmd) serve(ctx context.Context, f *flags, opts cadre.Options, prom
 	if c.Tethered {
 		ctx = untilStdinEnds(ctx)
 	}
-	context.AfterFunc(ctx, published.Close) // at once, so that clients hear how their tasks ended
 	return server.Serve(ctx, listener)
 }
 
