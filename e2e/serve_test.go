@@ -10,9 +10,13 @@ import (
 	"net/http"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/cadre/cadre/llm/llmtest"
 )
 
 func TestServeRefusesBadRequestsAndStartsNothing(t *testing.T) {
@@ -257,4 +261,27 @@ func TestABranchIsShownAndMerged(t *testing.T) {
 	s.post(session+"/agents/worker-0/merge", nil).is(200).field("ok", "true")
 	equal(t, l.read("made"), "text\n")
 	tree.next("tree", "agents.0").field("[reset,agents.#(name==worker-0).unmerged]", "[false,false]")
+}
+
+func TestSessionsShareALocalModelsQueue(t *testing.T) {
+	asked, release := newSignal(), make(chan struct{})
+	var inFlight atomic.Int32
+	alone := func(turn *llmtest.Turn) error {
+		defer inFlight.Add(-1)
+		if inFlight.Add(1) > 1 {
+			t.Error("the model has two requests at once")
+		}
+		return all(asked.give, await(release))(turn)
+	}
+	l := newLab(t, script{"look": {all(alone, say("seen"))}})
+	s := l.with("OPENAI_COMPATIBLE_BASE_URL="+l.URL+"/v1", "OPENAI_COMPATIBLE_API_KEY="+key).service("--model=openai-compatible/big")
+	var calls sync.WaitGroup
+	for range 3 {
+		calls.Go(func() { s.post("/subagents/run", args{"agent": "scout", "task": "look"}).is(200, "seen") })
+		calls.Go(func() { s.post("/a2a/scout", a2aMessage("look")).is(200, "seen") })
+	}
+	asked.await(t, 1)
+	s.until("all to have started", func() bool { return s.gauge("cadre_agents_live") == 6 })
+	close(release)
+	calls.Wait()
 }

@@ -1,15 +1,18 @@
 package limit
 
 import (
+	"cmp"
+	"context"
 	"math"
 	"sync"
 	"time"
 )
 
-// An Endpoint paces all the requests to one server.
+// An Endpoint paces one session's requests to one server.
 type Endpoint struct {
-	// Requests has a slot for each request that may be in flight.
-	Requests *Slots
+	// Each has a slot for each request that may be in flight. All the sessions
+	// of the process take turns at shared, which may be nil.
+	requests, shared *Slots
 
 	// Turn, at a server that takes one request at a time, is held by a child from
 	// one request to the next, so that the server's cache stays warm. Else it is nil.
@@ -22,30 +25,51 @@ type Endpoint struct {
 	timer   *time.Timer
 }
 
-// NewEndpoint allows most requests at once; 0 is any number.
-func NewEndpoint(most int) *Endpoint {
-	if most == 0 {
-		most = math.MaxInt
+type server struct {
+	address string
+	most    int
+}
+
+var servers sync.Map // from a server to its shared slots
+
+// NewEndpoint allows most requests at once; 0 is any number. Those of all
+// endpoints with the same address and limit count together, unless that is "".
+func NewEndpoint(address string, most int) *Endpoint {
+	e := &Endpoint{most: cmp.Or(most, math.MaxInt)}
+	e.requests, e.allowed = NewSlots(e.most), e.most
+	if address != "" && most > 0 {
+		shared, _ := servers.LoadOrStore(server{address, most}, NewSlots(most))
+		e.shared = shared.(*Slots)
 	}
-	e := &Endpoint{Requests: NewSlots(most), most: most, allowed: most}
 	if most == 1 {
 		e.Turn = NewSlots(1)
 	}
 	return e
 }
 
+// Enter waits until a request may be sent. An urgent one goes before the others
+// of its session only, so that no session starves. The caller must leave, even after an error.
+func (e *Endpoint) Enter(ctx context.Context, urgent bool) (leave func(), err error) {
+	own := e.requests.Join(urgent)
+	if err := own.Wait(ctx); err != nil || e.shared == nil {
+		return own.Leave, err
+	}
+	shared := e.shared.Join(false)
+	return func() { shared.Leave(); own.Leave() }, shared.Wait(ctx)
+}
+
 // Pause holds back every new request for at least d. If the server said that
-// there were too many, half as many follow. Call it before leaving the slot.
+// there were too many, half as many follow. Call it before leaving.
 func (e *Endpoint) Pause(d time.Duration, tooMany bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	// The refusals of one burst count once.
 	if tooMany && e.until.IsZero() {
-		e.allowed = max(min(e.allowed, e.Requests.Held())/2, 1)
+		e.allowed = max(min(e.allowed, e.requests.Held())/2, 1)
 	}
 	if until := time.Now().Add(d); until.After(e.until) {
 		e.until = until
-		e.Requests.resize(0)
+		e.requests.resize(0)
 		if e.timer != nil {
 			e.timer.Stop()
 		}
@@ -58,7 +82,7 @@ func (e *Endpoint) reopen() {
 	defer e.mu.Unlock()
 	if !time.Now().Before(e.until) {
 		e.until = time.Time{}
-		e.Requests.resize(e.allowed)
+		e.requests.resize(e.allowed)
 	}
 }
 
@@ -68,6 +92,6 @@ func (e *Endpoint) Succeeded() {
 	defer e.mu.Unlock()
 	if e.allowed < e.most && e.until.IsZero() {
 		e.allowed++
-		e.Requests.resize(e.allowed)
+		e.requests.resize(e.allowed)
 	}
 }

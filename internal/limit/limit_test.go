@@ -31,27 +31,49 @@ func TestSlotsAdmitInOrderWithTheUrgentFirst(t *testing.T) {
 
 func TestEndpointHalvesOnceABurstAndGrowsBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		e := NewEndpoint(8)
+		e := NewEndpoint("", 8)
 		var burst []*Ticket
 		for range 8 {
-			burst = append(burst, e.Requests.Join(false))
+			burst = append(burst, e.requests.Join(false))
 		}
 		for _, ticket := range burst {
 			e.Pause(time.Second, true)
 			ticket.Leave()
 		}
 		for range 20 {
-			e.Requests.Join(false)
+			e.requests.Join(false)
 		}
-		held := []int{e.Requests.Held()}
+		held := []int{e.requests.Held()}
 		time.Sleep(time.Second)
 		synctest.Wait()
 		for range 6 {
-			held = append(held, e.Requests.Held())
+			held = append(held, e.requests.Held())
 			e.Succeeded()
 		}
 		if got := [7]int(held); got != [7]int{0, 4, 5, 6, 7, 8, 8} {
 			t.Errorf("in flight: %v", got)
+		}
+	})
+}
+
+func TestSessionsTakeTurnsAtAServerInTheOrderThatTheyCame(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		order := make(chan int, 4)
+		var sessions sync.WaitGroup
+		for i := range cap(order) {
+			sessions.Go(func() {
+				leave, _ := NewEndpoint(t.Name(), 1).Enter(t.Context(), true)
+				defer leave()
+				order <- i
+				time.Sleep(time.Second)
+			})
+			if synctest.Wait(); len(order) != 1 {
+				t.Errorf("%d requests are in flight", len(order))
+			}
+		}
+		sessions.Wait()
+		if got := [...]int{<-order, <-order, <-order, <-order}; got != [...]int{0, 1, 2, 3} {
+			t.Errorf("they went in the order %v", got)
 		}
 	})
 }

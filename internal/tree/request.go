@@ -98,9 +98,9 @@ func (r *request) try() (llm.Reply, error) {
 // again, it says after what delay. Queues and delays are not on the agent's clock.
 func (r *request) attempt(retries int) (llm.Reply, time.Duration, error) {
 	r.clock.Stop()
-	ticket := r.endpoint.Requests.Join(r.parent == nil)
-	defer ticket.Leave()
-	if err := ticket.Wait(r.ctx); err != nil {
+	leave, err := r.endpoint.Enter(r.ctx, r.parent == nil)
+	defer leave()
+	if err != nil {
 		return llm.Reply{}, 0, err
 	}
 	reply, err := r.stream()

@@ -220,7 +220,11 @@ func (t *Tree) check(err error) error {
 func (t *Tree) endpoint(m *models.Model) *limit.Endpoint {
 	p := m.Provider
 	if t.endpoints[p.Name] == nil {
-		t.endpoints[p.Name] = limit.NewEndpoint(p.Limit)
+		address := p.URL
+		if p.Protocol == "" { // a model of the caller's own has only a name
+			address = ""
+		}
+		t.endpoints[p.Name] = limit.NewEndpoint(address, p.Limit)
 	}
 	return t.endpoints[p.Name]
 }
