@@ -120,9 +120,10 @@ var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 func (w *Workspace) search(ctx context.Context, p *pattern, limit int, work <-chan *batch) {
 	buf := chunks.Get().(*[chunkSize]byte)
 	defer chunks.Put(buf)
+	s := newSieve(p.prog)
 	for b := range work {
 		for _, path := range b.paths {
-			scan(ctx, path, buf[:], p, func(number int, line []byte) bool {
+			scan(ctx, path, buf[:], p, s, func(number int, line []byte) bool {
 				b.found = append(b.found, Match{w.Rel(path), number, w.excerpt(p, line)})
 				return len(b.found) < limit
 			})
@@ -135,7 +136,7 @@ func (w *Workspace) search(ctx context.Context, p *pattern, limit int, work <-ch
 }
 
 // scan yields the matching lines of a file, which it reads through buf.
-func scan(ctx context.Context, path string, buf []byte, p *pattern, yield func(number int, line []byte) bool) {
+func scan(ctx context.Context, path string, buf []byte, p *pattern, s *sieve, yield func(number int, line []byte) bool) {
 	if ctx.Err() != nil {
 		return
 	}
@@ -162,7 +163,7 @@ func scan(ctx context.Context, path string, buf []byte, p *pattern, yield func(n
 			end = n
 		}
 		counted := 0
-		for start, line := range p.lines(buf[:end]) {
+		for start, line := range p.lines(s, buf[:end]) {
 			number += bytes.Count(buf[counted:start], []byte("\n"))
 			if counted = start; !yield(number, line) {
 				return

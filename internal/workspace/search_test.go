@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -89,27 +88,46 @@ func TestInnerRepositoriesAndDotIgnore(t *testing.T) {
 	}
 }
 
+// againstRegexp returns how what Grep finds in text, its only file, differs from what package regexp does.
+func againstRegexp(t fataler, ws *workspace.Workspace, expr, text string) string {
+	var want []workspace.Match
+	re := regexp.MustCompile(expr)
+	for i, line := range slices.Collect(strings.Lines(strings.ReplaceAll(text, "\r\n", "\n"))) {
+		if line = strings.TrimSuffix(line, "\n"); re.MatchString(line) {
+			want = append(want, workspace.Match{Path: "f", Line: i + 1, Text: workspace.Legible(line)})
+		}
+	}
+	got, err := ws.Grep(context.Background(), workspace.Query{Path: ws.Root(), Pattern: expr, Limit: len(text)})
+	check(t, err)
+	return cmp.Diff(want, got)
+}
+
 func TestGrepAgreesWithRegexp(t *testing.T) {
 	ws := open(t, tree(t, nil), ".")
-	exprs := joined("", 5, "a", "b", "ab", "Q", "é", "É", " ", "|", "(ab|Qb)", "(a|)", "(?i)", "a*", "b+", "Q?", "(ab){0,2}", "a{2}", ".", "^", "$", `\b`, `\s`, "[ab]", "[Qq]", "[ab]{2}", "[^a]{2,}", "[aé]{2}", `\x{FFFD}`)
-	texts := joined("", 60, "a", "b", "A", "B", "Q", "q", "é", "É", " ", "\n", "\n", "\r\n", "\xe9")
+	exprs := joined("", 5, "a", "b", "ab", "Q", "é", "É", "İ", " ", "|", "(ab|Qb)", "(a|)", "(aa|b a|é|ba| b)", "(ab|ba| a|bb ab bab)", "(?i)",
+		"a*", "b+", "Q?", "(ab){0,2}", "a{2}", ".", "(?s:.)", "^", "$", `\A`, `\z`, "(?m:$)", `\b`, `\B`, `\s`, `\r`, `\pL`, `\p{Han}`,
+		"[ab]", "[Qq]", "[ab]{2}", "[^a]{2,}", "[aé]{2}", "[ê-世]", `\x{FFFD}`)
+	texts := joined("", 60, "a", "b", "A", "B", "Q", "q", "é", "É", "ê", "İ", "世", "界", " ", "bb ab bab", "\n", "\n", "\r\n", "\r", "\xe9")
 	rapid.Check(t, func(t *rapid.T) {
 		text := texts.Draw(t, "text")
 		files{"f": text}.write(t, ws.Root())
 		for _, expr := range rapid.SliceOfN(exprs, 20, 20).Draw(t, "patterns") {
-			var want []workspace.Match
-			re := regexp.MustCompile(expr)
-			for i, line := range slices.Collect(strings.Lines(strings.ReplaceAll(text, "\r\n", "\n"))) {
-				if line = strings.TrimSuffix(line, "\n"); re.MatchString(line) {
-					want = append(want, workspace.Match{Path: "f", Line: i + 1, Text: workspace.Legible(line)})
-				}
-			}
-			got, err := ws.Grep(context.Background(), workspace.Query{Path: ws.Root(), Pattern: expr, Limit: 100})
-			if diff := cmp.Diff(want, got); diff != "" || err != nil {
-				t.Fatalf("%q: %v\n%s", expr, err, diff)
+			if diff := againstRegexp(t, ws, expr, text); diff != "" {
+				t.Fatalf("%q: -regexp +ours:\n%s", expr, diff)
 			}
 		}
 	})
+}
+
+func TestGrepOfAPatternWithMillionsOfStates(t *testing.T) {
+	var text strings.Builder
+	for i := range uint32(2000) {
+		fmt.Fprintf(&text, "%032b\n", i*2654435761)
+	}
+	ws := open(t, tree(t, files{"f": text.String()}), ".")
+	if diff := againstRegexp(t, ws, `1[01]{20}000$`, text.String()); diff != "" {
+		t.Errorf("-regexp +ours:\n%s", diff)
+	}
 }
 
 func TestGrepCountsLinesAcrossBuffers(t *testing.T) {
@@ -142,43 +160,5 @@ func TestGrepGivesTheFirstMatchesInOrder(t *testing.T) {
 	cancel()
 	if _, err := ws.Grep(ctx, workspace.Query{Path: ws.Root(), Pattern: "hit", Limit: 1}); !errors.Is(err, context.Canceled) {
 		t.Errorf("a canceled search gave %v", err)
-	}
-}
-
-// BenchmarkGrep searches all of Go's source, beside ripgrep if that is installed.
-func BenchmarkGrep(b *testing.B) {
-	goroot, err := exec.Command("go", "env", "GOROOT").Output()
-	check(b, err)
-	ws, err := workspace.Open(strings.TrimSpace(string(goroot))+"/src", env(b.TempDir()))
-	check(b, err)
-	for _, c := range [][2]string{
-		{"literal", "ErrDeadlineExceeded"},
-		{"common-letters", "interstate"},
-		{"any-case", "(?i)deadline exceeded"},
-		{"alternatives", "FIXME|HACK|DEPRECATED"},
-		{"method", `func \(\w+ \*Server\) \w+`},
-		{"suffix", `\w+Timeout\(`},
-		{"declaration", `^type \w+er interface`},
-		{"date", `\d{4}-\d{2}-\d{2}T`},
-		{"class-run", `[A-Z]{12}[a-z]{4}`},
-		{"nothing-rare", `^\s+\w+\s+\w+\s+\d+\s+$`},
-	} {
-		b.Run(c[0]+"/cadre", func(b *testing.B) {
-			for b.Loop() {
-				_, err := ws.Grep(b.Context(), workspace.Query{Path: ws.Root(), Pattern: c[1], Limit: 1 << 20})
-				check(b, err)
-			}
-		})
-		b.Run(c[0]+"/rg", func(b *testing.B) {
-			if _, err := exec.LookPath("rg"); err != nil {
-				b.Skip(err)
-			}
-			for b.Loop() {
-				rg := exec.Command("rg", "--no-config", "--hidden", "-n", c[1], ws.Root())
-				if _, err := rg.Output(); rg.ProcessState.ExitCode() > 1 {
-					b.Fatal(err)
-				}
-			}
-		})
 	}
 }
