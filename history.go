@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime"
+	"sync"
 	"time"
 
 	"github.com/cadre/cadre/event"
@@ -55,11 +57,7 @@ func (h *History) Sessions(everywhere bool, most int) (sessions []SessionInfo, m
 	if most > 0 && len(entries) > most {
 		entries, more = entries[:most], len(entries)-most
 	}
-	sessions = make([]SessionInfo, len(entries))
-	for i, entry := range entries {
-		sessions[i] = describe(entry)
-	}
-	return sessions, more, err
+	return describeAll(entries), more, err
 }
 
 func (h *History) list(everywhere bool) ([]journal.Entry, error) {
@@ -67,6 +65,21 @@ func (h *History) list(everywhere bool) ([]journal.Entry, error) {
 		return h.store.List("")
 	}
 	return h.store.List(h.dir)
+}
+
+func describeAll(entries []journal.Entry) []SessionInfo {
+	infos := make([]SessionInfo, len(entries))
+	var wg sync.WaitGroup
+	workers := min(runtime.GOMAXPROCS(0), len(entries))
+	for w := range workers {
+		wg.Go(func() {
+			for i := w; i < len(entries); i += workers {
+				infos[i] = describe(entries[i])
+			}
+		})
+	}
+	wg.Wait()
+	return infos
 }
 
 func describe(entry journal.Entry) SessionInfo {

@@ -3,9 +3,11 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 )
 
 // id returns the session of a run with JSON output.
@@ -37,6 +39,13 @@ func TestSessionsAreListedShownAndDeleted(t *testing.T) {
 	if left := l.sessions(); len(left) != 1 || filepath.Base(left[0]) != elsewhere {
 		t.Errorf("sessions = %v, want only the other folder's", left)
 	}
+}
+
+func TestListingLeavesNoFiles(t *testing.T) {
+	l := newLab(t, script{"job": {say("done")}})
+	l.cadre("-p", "job").exits(0)
+	l.cadre("sessions").exits(0).stdout.has("completed")
+	l.sh("find ~/.local/state/cadre -name 'journal.db-*'").exits(0).stdout.is("")
 }
 
 func TestOnlyItsOwnerCanReadASession(t *testing.T) {
@@ -97,6 +106,27 @@ func TestUnsavedTranscriptsNeverTouchTheDisk(t *testing.T) {
 				l.cadre("show", "latest", "lead").exits(0).stdout.has("the report")
 				l.cadre("show", "latest", "general-0").exits(1).stderr.has("save_subagents")
 			}
+		})
+	}
+}
+
+// BenchmarkSessions lists 10,000 saved sessions.
+func BenchmarkSessions(b *testing.B) {
+	l := newLab(b, script{"job": {say("done")}})
+	l.cadre("-p", "job").exits(0)
+	session := l.sessions()[0]
+	for i := range 9_999 {
+		must(b, os.CopyFS(filepath.Join(filepath.Dir(session), fmt.Sprintf("20000101-000000-%06d", i)), os.DirFS(session)))
+	}
+	for _, limit := range []string{"20", "0"} {
+		b.Run("limit="+limit, func(b *testing.B) {
+			var watch stopwatch
+			for b.Loop() {
+				began := time.Now()
+				l.cadre("sessions", "--limit", limit).exits(0)
+				watch.lap(began)
+			}
+			watch.report(b, "ms")
 		})
 	}
 }

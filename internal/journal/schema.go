@@ -39,13 +39,19 @@ var ErrJournal = errors.New("journal")
 
 var errDamaged = errors.New("damaged")
 
-// connect opens path in one of SQLite's modes: ro, rw, rwc or memory.
+// atRest is the mode for a file that nobody is expected to write.
+const atRest = "ro&immutable=1"
+
+// connect opens path atRest, or in one of SQLite's modes: ro, rw, rwc or memory.
 func connect(path, mode string) (*Reader, error) {
 	name := url.URL{
-		Scheme: "file",
-		Path:   "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
+		Scheme:   "file",
+		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
+		RawQuery: "mode=" + mode,
+	}
+	if mode != atRest {
 		// A log is only appended to, so pages that are written are not worth caching.
-		RawQuery: "mode=" + mode + "&_pragma=busy_timeout(5000)&_pragma=synchronous(NORMAL)&_pragma=cache_size(100)",
+		name.RawQuery += "&_pragma=busy_timeout(5000)&_pragma=synchronous(NORMAL)&_pragma=cache_size(100)"
 	}
 	db, err := sql.Open("sqlite", name.String())
 	if err != nil {

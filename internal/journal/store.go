@@ -178,7 +178,19 @@ func (e Entry) Delete() error {
 
 // Ends returns the session's first event, which is [event.Opened], and its last.
 func (e Entry) Ends() (first, last event.Event, err error) {
-	r, err := e.Read()
+	// With nothing in its log, the database is whole, and is read far sooner without
+	// locks or shared memory. Should a writer come meanwhile, the read either fails
+	// or gives events that are stored, since none is ever changed.
+	if log, err := os.Stat(e.file() + "-wal"); errors.Is(err, fs.ErrNotExist) || err == nil && log.Size() == 0 {
+		if first, last, err = e.ends(atRest); err == nil {
+			return first, last, nil
+		}
+	}
+	return e.ends("ro")
+}
+
+func (e Entry) ends(mode string) (first, last event.Event, err error) {
+	r, err := connect(e.file(), mode)
 	if err != nil {
 		return first, last, err
 	}
