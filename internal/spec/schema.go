@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/url"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -16,12 +15,15 @@ import (
 	"github.com/cadre/cadre/internal/workspace"
 )
 
-const maxSchema = 256 << 10
+const (
+	maxSchema = 256 << 10
+	draft7    = "http://json-schema.org/draft-07/schema#"
+)
 
 // A Schema is what an answer must match. It is safe for concurrent use.
 type Schema struct {
-	whole *jsonschema.Resolved
-	root  *subschema
+	root   *subschema
+	draft7 bool
 }
 
 // CompileSchema reads a JSON Schema of draft 7 or 2020-12, which refers to nothing outside itself.
@@ -70,15 +72,14 @@ func compile(doc *node) (*Schema, *Error) {
 	if bad != nil {
 		return nil, bad
 	}
-	root, bad := outline(doc)
+	root, bad := outline(doc, draft)
 	if bad != nil {
 		return nil, bad
 	}
-	whole, err := resolve(doc, draft)
-	if err != nil {
+	if _, err := resolve(doc, draft); err != nil {
 		return nil, errorAt(doc.line, "%v", err)
 	}
-	return &Schema{whole, root}, nil
+	return &Schema{root, draft == draft7}, nil
 }
 
 // draftOf returns the validator's spelling of doc's $schema.
@@ -87,7 +88,7 @@ func draftOf(doc *node) (string, *Error) {
 	case n == nil, strings.Contains(n.text, "/draft/2020-12/"):
 		return "https://json-schema.org/draft/2020-12/schema", nil
 	case strings.Contains(n.text, "/draft-07/"):
-		return "http://json-schema.org/draft-07/schema#", nil
+		return draft7, nil
 	default:
 		return "", n.want("draft-07 or 2020-12")
 	}
@@ -122,8 +123,12 @@ func (s *Schema) Check(answer string) (data json.RawMessage, err error) {
 	if err := errors.Join(json.Unmarshal([]byte(text), &value), json.Compact(&compact, []byte(text))); err != nil {
 		return nil, fmt.Errorf("the json block cannot be read: %w", err)
 	}
-	if err := s.whole.Validate(value); err != nil {
-		return nil, s.explain(value, err)
+	var misses []error // all of them, since a model has only one more try
+	for _, m := range (&matcher{s.draft7, map[visit]finding{}}).match(s.root, value).misses {
+		misses = append(misses, fmt.Errorf("- $%s: %s", oneLine(m.path, 200), m.cause))
+	}
+	if misses != nil {
+		return nil, errors.Join(misses...)
 	}
 	return bytes.ToValidUTF8(compact.Bytes(), []byte("\uFFFD")), nil
 }
@@ -150,29 +155,4 @@ func lastJSON(answer string) (string, error) {
 		return "", errors.New("the answer has no fenced json block; end it with one, with ```json and ``` on lines of their own")
 	}
 	return answer[start:end], nil
-}
-
-// maxMisses is how many places an error names.
-const maxMisses = 20
-
-// explain lists the places where value misses, since the validator stops at the
-// first and a model has only one more try.
-func (s *Schema) explain(value any, first error) error {
-	misses := s.root.misses(value, "$", nil)
-	if cause := causeOf(first); len(misses) < maxMisses && !slices.ContainsFunc(misses, func(m string) bool { return strings.HasSuffix(m, cause) }) {
-		misses = append(misses, oneLine(first.Error(), 800))
-	}
-	return errors.New("- " + strings.Join(misses, "\n- "))
-}
-
-// causeOf leaves out the validator's path through the schema, and the middle of a long value.
-func causeOf(err error) string {
-	for errors.Unwrap(err) != nil {
-		err = errors.Unwrap(err)
-	}
-	text := err.Error()
-	if len(text) > 300 {
-		text = text[:150] + " … " + text[len(text)-140:]
-	}
-	return oneLine(text, 300)
 }

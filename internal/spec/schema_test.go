@@ -80,6 +80,23 @@ func TestEveryMissIsListed(t *testing.T) {
 	equal(t, len(err.Error()) < 8000, true)
 }
 
+func TestADeepAnswerToARecursiveSchema(t *testing.T) {
+	operation := func(op string) string {
+		return `{"properties": {"op": {"const": "` + op + `"}, "of": {"$ref": "#"}}, "required": ["op", "of"], "type": "object"}`
+	}
+	deep := func(core string) string {
+		return strings.Repeat(`{"op": "abs", "of": `, 60) + core + strings.Repeat("}", 60)
+	}
+	for _, keyword := range []string{"anyOf", "oneOf"} {
+		s := compiled(t, fmt.Sprintf(`{%q: [{"type": "number"}, %s, %s, %s]}`, keyword, operation("neg"), operation("abs"), operation("sin")))
+		_, err := s.Check(deep("1"))
+		equal(t, err, nil)
+		_, err = s.Check(deep(`"one"`))
+		has(t, err, "$.of.of.of", `want "number"`)
+		equal(t, strings.Count(fmt.Sprint(err), "\n"), 0)
+	}
+}
+
 func TestSchemasOfBothDrafts(t *testing.T) {
 	for _, c := range [][3]string{
 		{`{"$schema": "http://json-schema.org/draft-07/schema", "items": [{"$ref": "#/definitions/a b"}], "definitions": {"a b": {"type": "string"}}}`, `["a", 1]`, `[1]`},
@@ -120,8 +137,9 @@ func TestInvalidSchemasAreRefused(t *testing.T) {
 		`{"$ref": "` + server.URL + `"}`:       "not in this schema",
 		`{"$ref": "file://` + onDisk + `"}`:    "not in this schema",
 		`{"$ref": "#"}`:                        "break the loop",
-		`{"$defs": {"a": {"if": false, "then": {"$ref": "#/$defs/a"}}}}`: "break the loop",
-		`{"$schema": "http://json-schema.org/draft-04/schema#"}`:         "draft-07 or 2020-12",
+		`{"$defs": {"a": {"if": false, "then": {"$ref": "#/$defs/a"}}}}`:        "break the loop",
+		`{"$schema": "http://json-schema.org/draft-04/schema#"}`:                "draft-07 or 2020-12",
+		`{"$dynamicAnchor": "a", "items": {"$id": "b", "$dynamicAnchor": "a"}}`: "two subschemas",
 		doubling + "}}": "apply to one value",
 		strings.Repeat(`{"not":`, 100) + "{}" + strings.Repeat("}", 100): "levels of nesting",
 		`{"title": "` + strings.Repeat("x", 1<<18) + `"}`:                "larger than",

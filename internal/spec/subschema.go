@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"fmt"
 	"net/url"
 	"regexp"
 	"slices"
@@ -23,6 +22,7 @@ type subschema struct {
 	inner map[string][]*subschema // by keyword; for a reference, its target
 	steps int                     // 0 until counted, and -1 meanwhile
 	plain func() (*jsonschema.Resolved, error)
+	names func() *regexp.Regexp // its key, if it is under patternProperties
 }
 
 // keywordOf says whether a keyword holds subschemas, whether it holds them by
@@ -44,14 +44,16 @@ func keywordOf(key string) (holds, byName, inPlace bool) {
 
 // An outliner finds the parts of one schema.
 type outliner struct {
-	all   []*subschema
-	bases []*url.URL // of each
-	byURL map[string]*subschema
+	draft   string
+	dynamic map[string]bool // the names of $dynamicAnchors
+	all     []*subschema
+	bases   []*url.URL // of each
+	byURL   map[string]*subschema
 }
 
 // outline checks doc's parts and references, and returns its root.
-func outline(doc *node) (*subschema, *Error) {
-	o := &outliner{byURL: map[string]*subschema{}}
+func outline(doc *node, draft string) (*subschema, *Error) {
+	o := &outliner{draft: draft, dynamic: map[string]bool{}, byURL: map[string]*subschema{}}
 	root, err := o.add(doc, []*url.URL{{Scheme: "schema", Path: "/"}})
 	for i := 0; i < len(o.all) && err == nil; i++ {
 		err = o.link(o.all[i], o.bases[i])
@@ -71,13 +73,20 @@ func (o *outliner) add(n *node, addresses []*url.URL) (*subschema, *Error) {
 		return nil, errorAt(n.line, "more than %d subschemas; simplify it", maxSteps)
 	}
 	s := &subschema{node: n, inner: map[string][]*subschema{}}
-	s.plain = sync.OnceValues(s.resolvePlain)
+	s.plain = sync.OnceValues(func() (*jsonschema.Resolved, error) { return resolve(s.plainPart(), o.draft) })
+	s.names = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(n.key) }) // checkKeyword has tried it
+	if anchor := n.exact("$dynamicAnchor"); anchor != nil {
+		if o.dynamic[anchor.text] { // with one of a name, a $dynamicRef is a $ref
+			return nil, errorAt(anchor.line, "two subschemas have the $dynamicAnchor %q; use $ref, with a name for each", oneLine(anchor.text, 100))
+		}
+		o.dynamic[anchor.text] = true
+	}
 	base := addresses[len(addresses)-1]
 	for _, item := range n.items {
 		switch id, err := base.Parse(item.text); {
 		case item.key == "$anchor" || item.key == "$dynamicAnchor":
 			defer func() { o.byURL[within(base, item.text).String()] = s }() // once base is known
-		case item.key != "$id" || err != nil:
+		case item.key != "$id" || err != nil || o.draft == draft7 && n.exact("$ref") != nil:
 		case strings.HasPrefix(item.text, "#"): // draft 7's anchor
 			o.byURL[id.String()] = s
 		default:
@@ -217,52 +226,33 @@ func (s *subschema) count() *Error {
 	return nil
 }
 
-// resolvePlain returns a validator of what s asks of a value itself, and not of its parts.
-func (s *subschema) resolvePlain() (*jsonschema.Resolved, error) {
+// plainPart returns what s asks of a value itself, with no subschema.
+func (s *subschema) plainPart() *node {
 	plain := *s.node
 	plain.items = nil
 	for _, n := range s.items {
 		switch holds, _, _ := keywordOf(n.key); {
-		case n.key == "properties" || n.key == "patternProperties":
+		case n.key == "properties" || n.key == "patternProperties" || n.key == "dependencies":
 			names := &node{key: n.key, shape: table}
 			for _, item := range n.items {
-				names.items = append(names.items, &node{key: item.key, shape: table})
+				if item.shape != list { // which holds names of properties
+					item = &node{key: item.key, shape: table}
+				}
+				names.items = append(names.items, item)
 			}
 			plain.items = append(plain.items, names)
 		case n.key == "additionalProperties" && n.is(false), !holds && !strings.HasPrefix(n.key, "$"):
 			plain.items = append(plain.items, n)
 		}
 	}
-	return resolve(&plain, "")
+	return &plain
 }
 
-// misses adds the places in value that break a rule which always applies to them.
-func (s *subschema) misses(value any, path string, found []string) []string {
-	if len(found) >= maxMisses {
-		return found
+// bound returns the value of a keyword that holds a count.
+func (s *subschema) bound(key string, unset int) int {
+	if n := s.exact(key); n != nil {
+		count, _ := strconv.ParseFloat(n.text, 64) // the validator has checked it
+		return int(count)
 	}
-	if target := s.inner["$ref"]; target != nil {
-		return target[0].misses(value, path, found) // draft 7 ignores what is beside it
-	}
-	if plain, err := s.plain(); err == nil {
-		if err := plain.Validate(value); err != nil {
-			found = append(found, oneLine(path, 200)+": "+causeOf(err))
-		}
-	}
-	for _, inner := range s.inner["allOf"] {
-		found = inner.misses(value, path, found)
-	}
-	object, _ := value.(map[string]any)
-	for _, inner := range s.inner["properties"] {
-		if part, ok := object[inner.key]; ok {
-			found = inner.misses(part, path+"."+inner.key, found)
-		}
-	}
-	if items := s.exact("items"); items != nil && items.shape == table && s.exact("prefixItems") == nil {
-		array, _ := value.([]any)
-		for i, part := range array {
-			found = s.inner["items"][0].misses(part, fmt.Sprintf("%s[%d]", path, i), found)
-		}
-	}
-	return found
+	return unset
 }
