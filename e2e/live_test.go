@@ -17,9 +17,10 @@ import (
 
 func TestAnotherProcessSeesSteersAndStopsAgents(t *testing.T) {
 	asked, release := newSignal(), make(chan struct{})
+	glob := call("glob", args{"pattern": "*"})
 	l := newLab(t, script{
 		"split":  {tasks("listen", "branch"), echo},
-		"listen": {all(asked.give, await(release), call("glob", args{"pattern": "*"})), echo},
+		"listen": {glob, all(asked.give, await(release), glob), echo},
 		"branch": {tasks("build")},
 		"build":  {shell(detach + "echo >&3; sleep 120")},
 	})
@@ -28,7 +29,9 @@ func TestAnotherProcessSeesSteersAndStopsAgents(t *testing.T) {
 	asked.await(t, 1)
 	tether.awaitLine()
 
-	l.cadre("ps", "-C", "/").exits(0).stdout.has("general-2", "shell exec")
+	table := l.cadre("ps", "-C", "/").exits(0).stdout
+	table.has("general-2", "shell exec")
+	table.lacks("glob") // that call has ended
 	l.cadre("ps", "--output-format", "json").field("agents.#.[name,parent]", `[["lead",null],["general-0","lead"],["general-1","lead"],["general-2","general-1"]]`)
 	l.cadre("stop", "nobody").complains(2, `no live agent is named "nobody"`, "cadre ps")
 	l.cadre("msg", "general-0", " ").complains(2, "empty")

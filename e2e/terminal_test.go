@@ -54,16 +54,15 @@ func (t *terminal) ends(status int) *output {
 }
 
 func TestTheLiveTreeShowsWhoDoesWhat(t *testing.T) {
-	release := make(chan struct{})
 	l := newLab(t, script{
 		"split":  {tasks("quick", "branch"), say("All done.")},
 		"branch": {tasks("slow"), say("ok")},
 		"quick":  {say("ok")},
-		"slow":   {call("read", args{"path": "README.md"}), all(await(release), say("ok"))},
+		"slow":   {shell("until test -e go; do sleep 0.05; done"), say("ok")},
 	})
-	term := l.with("NO_COLOR=1").terminal("-p", "split")
-	term.screen.await("◌ lead", "├─✓ general-0", "└─◌ general-1", "  └─● general-2", "read README.md", "1 running, 2 waiting, 1 completed")
-	close(release)
+	term := l.with("NO_COLOR=1").terminal("-p", "split", "--yes")
+	term.screen.await("◌ lead", "├─✓ general-0", "└─◌ general-1", "  └─● general-2", "shell until", "1 running, 2 waiting, 1 completed")
+	l.write("go", "")
 	term.screen.await("✓ lead", "4 completed", "All done.")
 	if colour := regexp.MustCompile("\x1b\\[[0-9;]*m").FindString(term.ends(0).String()); colour != "" {
 		t.Errorf("%q was written under NO_COLOR", colour)
@@ -166,16 +165,18 @@ func TestOnlyThePersonRaisesTheSpawnLimit(t *testing.T) {
 }
 
 func TestCtrlCStopsEverythingAndResumeFinishes(t *testing.T) {
+	asked := newSignal()
 	l := newLab(t, script{
 		"split":  {tasks("quick", "branch"), echo},
 		"quick":  {say("quick result")},
 		"branch": {tasks("build", "edit"), say("branch result")},
 		"build":  {shell(detach + "echo ran >> log; echo >&3; sleep 120"), say("built")},
-		"edit":   {hang},
+		"edit":   {all(asked.give, hang)},
 	})
 	tether := l.tether()
 	term := l.with("NO_COLOR=1").terminal("-p", "split", "--mode", "auto")
 	tether.awaitLine()
+	asked.await(t, 1)
 	term.screen.await("✓ general-0")
 	term.press("\x03")
 	term.ends(130).has("4 canceled", "cadre resume")

@@ -55,7 +55,8 @@ type Agent struct {
 	Commands  int // that may have changed files
 	Changed   map[string]bool
 	Strayed   map[string]bool
-	Doing     string // its latest call, until the model is asked again
+	Doing     string // its latest call, until that has its result
+	doingCall string
 
 	Worktree             *Worktree
 	Evidence             *Evidence

@@ -12,14 +12,14 @@ func (s *State) work(a *Agent, e Event) {
 	case Replied:
 		a.Turns++
 		a.JobTurns++
-		a.Doing, a.Tokens = "", cmp.Or(e.Tokens, a.Tokens)
+		a.Tokens = cmp.Or(e.Tokens, a.Tokens)
 	case Compacted:
 		a.Tokens = 0
 	case Told:
 		a.Mail = a.Mail[e.Mail:]
 		a.hear(e.Reports)
 	case Called:
-		a.Doing = e.Tool + " " + e.Text
+		a.Doing, a.doingCall = e.Tool+" "+e.Text, e.CallID
 		if e.Untracked {
 			a.Commands, a.ChangedAt = a.Commands+1, e.Seq
 		}
@@ -36,6 +36,9 @@ func (s *State) result(a *Agent, e Event) {
 	a.ToolCalls++
 	a.hear(e.Reports)
 	delete(a.Waves, e.CallID)
+	if a.doingCall == e.CallID {
+		a.Doing, a.doingCall = "", ""
+	}
 	if a.Question != nil && a.Question.CallID == e.CallID {
 		a.Question, a.Answer = nil, nil
 	}

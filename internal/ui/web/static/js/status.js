@@ -47,10 +47,10 @@ export function reason(error) {
 }
 
 // activity says in a line what an agent is at, or why it has ended.
-export function activity(agent, status, phase) {
+export function activity(agent, status) {
   if (agent.flow) return `${agent.flow.ended} of ${agent.flow.all} ended`;
   if (status === "waiting" && !agent.doing?.startsWith("asks ")) return "Waiting for its agents";
-  if (status === "completed" || (status === "running" && phase === "model")) return agent.model;
+  if (status === "completed") return agent.model;
   if (status === "running") return agent.doing ?? agent.model;
   return (isLive(status) ? agent.doing : reason(agent.error)) || lookOf(status).label;
 }

@@ -3,7 +3,7 @@ import { cost, number } from "./format.js";
 import { Icon } from "./parts.js";
 import { go, link, withAgent } from "./route.js";
 import { Rows } from "./rows.js";
-import { activity, agentStatus, nodeStatus, phaseOf, StatusIcon } from "./status.js";
+import { activity, agentStatus, nodeStatus, StatusIcon } from "./status.js";
 import { children, tree } from "./store.js";
 import { html, useState } from "./view.js";
 
@@ -63,17 +63,17 @@ export function Tree() {
 }
 
 // AgentLine is an agent in two lines: who it is and what it has cost, then what it is at.
-export function AgentLine({ agent, status, phase }) {
+export function AgentLine({ agent, status }) {
   return html`
     <span class="agent-line">
       <${StatusIcon} status=${status} />
       <span class="cut"><b>${agent.name}</b> <span class="quiet">${agent.description}</span></span>
       <span class="figure">${!agent.flow && cost(agent.cost_usd)}</span>
-      <span class="cut doing ${status}">${activity(agent, status, phase)}</span>
+      <span class="cut doing ${status}">${activity(agent, status)}</span>
     </span>`;
 }
 
-const NodeLine = ({ agent }) => html`<${AgentLine} agent=${agent} status=${nodeStatus(agent)} phase=${phaseOf(agent)} />`;
+const NodeLine = ({ agent }) => html`<${AgentLine} agent=${agent} status=${nodeStatus(agent)} />`;
 
 // AgentLink opens the sheet of an agent of the open session.
 export function AgentLink({ name }) {
