@@ -214,7 +214,7 @@ func pastMessages(opts cadre.Options) (texts []string) {
 	for _, s := range sessions {
 		events, _ := history.AgentEvents(s.ID, event.Lead)
 		for _, e := range slices.Backward(events) {
-			if _, text, ok := wordsOf(e); ok && e.Type == event.Mailed {
+			if _, text, ok := e.Words(); ok && e.Type == event.Mailed {
 				texts = append(texts, text)
 			} else if e.Type == event.Spawned {
 				texts = append(texts, e.Brief())

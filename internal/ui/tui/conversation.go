@@ -71,7 +71,7 @@ func takesNoMessage(a *event.Agent) string {
 // waiting returns the person's messages that the agent has yet to read.
 func (p *conversation) waiting() (texts []string) {
 	for _, mail := range p.log.mail {
-		if _, text, ok := wordsOf(mail); ok {
+		if _, text, ok := mail.Words(); ok {
 			texts = append(texts, text)
 		}
 	}

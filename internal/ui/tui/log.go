@@ -9,7 +9,7 @@ import (
 )
 
 // mark opens what the runtime has written in a message.
-const mark = "[cadre] "
+const mark = event.Mark + " "
 
 // A log is one agent's events, folded into blocks to draw.
 type log struct {
@@ -104,16 +104,6 @@ func (l *log) apply(e event.Event) {
 	}
 }
 
-// wordsOf returns what the person or a caller has written in a mail, if either
-// has. from is empty for the one who gave the agent its job.
-func wordsOf(mail event.Event) (from, text string, ok bool) {
-	if rest, ok := strings.CutPrefix(mail.Text, mark+"Message from "); ok {
-		from, text, _ = strings.Cut(rest, ":\n")
-		return strings.Replace(from, "the person", "you", 1), text, true
-	}
-	return "", mail.Text, mail.From == "" && !strings.HasPrefix(mail.Text, mark)
-}
-
 func (l *log) told(e event.Event) {
 	switch {
 	case len(e.Reports) > 0:
@@ -123,9 +113,11 @@ func (l *log) told(e event.Event) {
 	}
 	read := min(e.Mail, len(l.mail))
 	for _, mail := range l.mail[:read] {
-		if from, text, ok := wordsOf(mail); ok {
+		if from, text, ok := mail.Words(); ok {
 			if parent := l.session.state.Agent(l.agent).Parent; parent == "" || from == "" {
 				from = parent
+			} else if from == event.Person {
+				from = "you"
 			}
 			l.add(&said{from: from, text: text})
 		} else {
