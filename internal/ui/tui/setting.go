@@ -13,16 +13,19 @@ type setting struct {
 	cadre.Setup
 	problem error // why there is no model
 	banner  string
+	lookUps int
 
 	model, mode string // as the person has chosen them here
 }
 
+// refresh looks the setup up again. Look-ups may end in any order, so only the latest counts.
 func (a *app) refresh() {
-	s := a.session
+	a.setting.lookUps++
+	s, mine := a.session, a.setting.lookUps
 	a.work(func() update {
 		setup, err := s.Setup(a.ctx)
 		return func() {
-			if s == a.session {
+			if mine == a.setting.lookUps {
 				a.setting.Setup, a.setting.problem = setup, err
 			}
 		}

@@ -122,6 +122,17 @@ func TestARetrysReplyTakesThePlaceOfTheBrokenOne(t *testing.T) {
 	}
 }
 
+func TestASlowLookUpDoesNotBringBackAnOldMode(t *testing.T) {
+	r := newRig(t, nil)
+	r.workers.Wait()
+	slow := r.inbox.take()
+	r.types("/mode auto \r")
+	r.sees("auto mode")
+	if r.Update(slow); !strings.Contains(r.screen(), "auto mode") {
+		t.Errorf("the screen is:\n%s", r.screen())
+	}
+}
+
 func TestAnyKeysAtAnySizeDrawAFrameThatFits(t *testing.T) {
 	script := llmtest.Script{
 		"":      {llmtest.All(llmtest.Say("# 日本語\n\n- a\n\n```go\nb\n```\n"), llmtest.Tasks("deep", "write", "fail", "hang")), llmtest.Call("ask", llmtest.Args{"question": "So?", "options": []string{"a", "b"}}), llmtest.Say("Done.")},
