@@ -2,7 +2,7 @@
 import { get, path } from "./api.js";
 import { useAction, useDraft, useGet } from "./hooks.js";
 import { IconButton, Problem } from "./parts.js";
-import { html, useEffect, useId, useLayoutEffect, useRef, useState } from "./view.js";
+import { html, useId, useLayoutEffect, useRef, useState } from "./view.js";
 
 export const rosterPath = (workspace) => path`subagents?branch=${workspace}`;
 
@@ -71,7 +71,7 @@ export function Composer({ draftKey, label, placeholder, workspace, onSend, focu
     type(`/agent ${agent.name} `);
   }
 
-  useEffect(() => void (focused && matchMedia("(pointer: fine)").matches && input.current.focus()), []);
+  useLayoutEffect(() => void (focused && matchMedia("(pointer: fine)").matches && input.current.focus()), []);
   useLayoutEffect(() => void document.getElementById(`${id}-${picked}`)?.scrollIntoView({ block: "nearest" }), [picked]);
 
   const open = choices.length > 0;
