@@ -34,7 +34,7 @@ func (w *world) interruptVerify(then string) string {
 			time.Sleep(5 * time.Millisecond)
 		}
 	}()
-	return fmt.Sprintf("if mkdir %s; then sleep 8; fi; %s", began, then)
+	return fmt.Sprintf("if mkdir %s; then sleep 1000; fi; %s", began, then)
 }
 
 func (w *world) eventOf(kind event.Type, agent string) event.Event {

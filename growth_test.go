@@ -20,6 +20,7 @@ func longSession(t *testing.T, waves int) (heap, journal int64) {
 	inUse := func() int64 {
 		var stats runtime.MemStats
 		runtime.GC()
+		runtime.GC() // the second empties the pools, which grow with the number of cores
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}

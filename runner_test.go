@@ -61,8 +61,16 @@ func TestAnAgentOnARunnerCannotAttachTheSupervisorsFiles(t *testing.T) {
 }
 
 func TestACheckpointEndsARunnersCommandAndKeepsItsWork(t *testing.T) {
-	w := onRunner(t, "checkpoint = '5s'", Script{"go": {Tasks("child"), Echo}, "child": {shell("echo begun | tee file; sleep 600"), Echo}})
-	r := w.prompt("go")
+	w := onRunner(t, "", Script{"go": {Tasks("child"), Echo}, "child": {shell("echo begun | tee file; touch ~/began; sleep 600"), Echo}})
+	var r *cadre.Result
+	// On a slow machine, the clock may run out before there is a command to end.
+	for _, checkpoint := range []cadre.Duration{"1s", "8s", "1m"} {
+		w.opts.Settings.Checkpoint = checkpoint
+		r = w.prompt("go")
+		if _, err := os.Stat(filepath.Join(w.home, "began")); err == nil {
+			break
+		}
+	}
 	equal(t, statuses(r), "lead:completed general-0:checkpoint")
 	has(t, r.Response, "begun\n[canceled and killed", "1 file changed")
 }

@@ -51,7 +51,7 @@ func collect(w *world, env ...string) *collector {
 	server.Config.Protocols.SetUnencryptedHTTP2(true)
 	server.Start()
 	w.t.Cleanup(server.Close)
-	w.opts.Env = append(append(w.opts.Env, "OTEL_EXPORTER_OTLP_ENDPOINT="+server.URL), env...)
+	w.opts.Env = append(append(w.opts.Env, "OTEL_EXPORTER_OTLP_ENDPOINT="+server.URL, "OTEL_BSP_EXPORT_TIMEOUT=60000"), env...)
 	return c
 }
 

@@ -118,20 +118,41 @@ func (t *browser) count(selector string) int {
 	return evaluate[int](t, `(selector) => document.querySelectorAll(selector).length`, selector)
 }
 
-// click uses the mouse, once the element has stopped moving and nothing covers it.
+// aim finds the middle of an element that has stopped moving, and that nothing covers.
+// It may still move before the mouse comes, so the page gets no click that misses it.
+const aim = `async (selector, text) => {
+	const e = ` + finder + `;
+	if (!e) return false;
+	e.scrollIntoView({block: "nearest"});
+	const middle = ({x, y, width, height} = e.getBoundingClientRect()) => [x + width / 2, y + height / 2];
+	const spot = middle();
+	await new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)));
+	if (String(spot) !== String(middle()) || !e.contains(document.elementFromPoint(...spot))) return false;
+
+	window.shot = {spot, hit: false, guard: new AbortController()};
+	for (const type of ["mousedown", "click"]) {
+		addEventListener(type, (event) => {
+			if (e.contains(event.target)) return void (shot.hit ||= type === "click");
+			if (shot.hit) return; // a label passes its click on
+			event.preventDefault();
+			event.stopImmediatePropagation();
+		}, {capture: true, signal: shot.guard.signal});
+	}
+	return true;
+}`
+
+// click uses the mouse.
 func (t *browser) click(selector, text string) {
 	t.Helper()
-	t.until(`async (selector, text) => {
-		const e = `+finder+`;
-		if (!e) return false;
-		e.scrollIntoView({block: "nearest"});
-		const middle = ({x, y, width, height} = e.getBoundingClientRect()) => [x + width / 2, y + height / 2];
-		window.spot = middle();
-		await new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)));
-		return String(spot) === String(middle()) && e.contains(document.elementFromPoint(...spot));
-	}`, selector, text)
-	spot := evaluate[[2]float64](t, "() => spot")
-	t.act(chromedp.MouseClickXY(spot[0], spot[1]))
+	for range 20 {
+		t.until(aim, selector, text)
+		spot := evaluate[[2]float64](t, "() => shot.spot")
+		t.act(chromedp.MouseClickXY(spot[0], spot[1]))
+		if evaluate[bool](t, "() => (shot.guard.abort(), shot.hit)") {
+			return
+		}
+	}
+	t.Fatalf("%s %q moves away from every click", selector, text)
 }
 
 // press sends a key's text with the key itself, as a keyboard does, so that the page can keep it from being typed.

@@ -9,7 +9,6 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"path"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -17,24 +16,35 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-// A cable is a proxy that a test can pull out.
+// A cable is a proxy that a test can pull out, and plug into the same server or another.
 type cable struct {
 	*httptest.Server
-	pulled atomic.Bool
+	proxy atomic.Pointer[httputil.ReverseProxy]
 }
 
 func (s *service) cable() *cable {
-	target, err := url.Parse(s.url)
-	must(s, err)
-	c, proxy := new(cable), httputil.NewSingleHostReverseProxy(target)
+	c := new(cable)
+	c.plug(s)
 	c.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if c.pulled.Load() {
+		proxy := c.proxy.Load()
+		if proxy == nil {
 			panic(http.ErrAbortHandler)
 		}
 		proxy.ServeHTTP(w, r)
 	}))
 	s.Cleanup(c.Close)
 	return c
+}
+
+func (c *cable) plug(s *service) {
+	target, err := url.Parse(s.url)
+	must(s, err)
+	c.proxy.Store(httputil.NewSingleHostReverseProxy(target))
+}
+
+func (c *cable) pull() {
+	c.proxy.Store(nil)
+	c.CloseClientConnections()
 }
 
 func TestConsoleCatchesUpAfterAReloadAndALostConnection(t *testing.T) {
@@ -54,14 +64,13 @@ func TestConsoleCatchesUpAfterAReloadAndALostConnection(t *testing.T) {
 	page.sees("dialog .markdown", "First half,")
 
 	page.expected.Store(true)
-	line.pulled.Store(true)
-	line.CloseClientConnections()
+	line.pull()
 	page.sees("dialog", "Connection lost")
 	page.enter("dialog textarea", "Hello?")
 	page.sees("[role=alert]", "Not sent")
 	close(goOn)
 	ended.await(t, 1)
-	line.pulled.Store(false)
+	line.plug(s)
 	page.sees("dialog .badge", "Completed")
 	page.sees("dialog .markdown", "First half, second half.")
 	equal(t, page.count("dialog .markdown, .offline"), 1)
@@ -71,17 +80,21 @@ func TestConsoleResumesASessionAfterACrash(t *testing.T) {
 	l := newSoleLab(t, script{"Start": {tasks("work"), echo}, "work": {hang}})
 	s := l.service()
 	session := s.converse(args{"text": "Start"})
-	page := s.console(session)
+	line := s.cable() // the next server cannot count on getting the same port
+	page := s.browser()
+	page.act(chromedp.Navigate(line.URL + "/#token=" + serverToken + "&session=" + path.Base(session)))
 	page.stands("general-0", "Running")
 
 	page.expected.Store(true)
+	line.pull()
 	s.process.kill()
 	killed := time.Now().UnixMilli()
 	page.sees("main", "Connection lost")
 	page.enter("textarea", "Hello?")
 	page.sees("[role=alert]", "Not sent")
 	l.serve(script{"Start": {tasks("work"), echo}, "work": {say("Worked.")}})
-	s = l.service("--listen=" + strings.TrimPrefix(s.url, "http://"))
+	s = l.service()
+	line.plug(s)
 	page.stands("general-0", "Interrupted")
 	page.misses("[role=alert]", "")
 	page.click("button", "Resume")

@@ -6,7 +6,8 @@ import "testing"
 
 func TestLostSpansAreReportedAndTheirKeyIsKeptFromCommands(t *testing.T) {
 	l := newLab(t, script{"go": {shell("env"), echo}})
-	p := l.with("OTEL_EXPORTER_OTLP_ENDPOINT="+l.URL, "OTEL_EXPORTER_OTLP_HEADERS=x-key=dummy").cadre("-p", "go", "--yes").exits(0)
+	l = l.with("OTEL_EXPORTER_OTLP_ENDPOINT="+l.URL, "OTEL_EXPORTER_OTLP_HEADERS=x-key=dummy", "OTEL_BSP_EXPORT_TIMEOUT=60000")
+	p := l.cadre("-p", "go", "--yes").exits(0)
 	p.stderr.has("traces were not exported: the collector answered HTTP 404")
 	p.stdout.has("OTEL_EXPORTER_OTLP_ENDPOINT")
 	p.stdout.lacks("x-key")

@@ -89,7 +89,8 @@ func TestAWideWaveFoldsAllButWhatRunsOrFailed(t *testing.T) {
 
 func TestQuitAndResume(t *testing.T) {
 	l := newLab(t, script{"split": {all(say("Splitting."), tasks("quick", "slow"))}, "quick": {say("quick result")}, "slow": {hang}})
-	l.ui().says("split").sees("1 running · 1 done").quits().sees("cadre resume")
+	// The context's size shows once the lead's reply is stored.
+	l.ui().says("split").sees("1 running · 1 done", "% context").quits().sees("cadre resume")
 
 	l.serve(script{"split": {heard}, "slow": {say("slow result")}})
 	w := l.window(80, 40, "resume").rests("■ Delegated", "/continue goes on")

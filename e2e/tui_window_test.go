@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
@@ -40,6 +41,8 @@ type window struct {
 	mu       sync.Mutex
 	emulator *vt.Emulator
 	bells    int
+	drawing  bool   // a frame has begun and not ended
+	whole    string // the screen before that frame
 }
 
 // endlessContext keeps the lead from being compacted.
@@ -54,7 +57,8 @@ func (l *lab) window(width, height int, args ...string) *window {
 	must(l, err)
 	defer inner.Close()
 	w := &window{keyboard: outer, written: newOutput(l), emulator: vt.NewEmulator(width, height), drained: make(chan struct{}), drawn: make(chan struct{}, 1)}
-	w.emulator.SetCallbacks(vt.Callbacks{Bell: func() { w.bells++ }})
+	w.emulator.SetCallbacks(vt.Callbacks{Bell: func() { w.bells++ }, EnableMode: w.framing(true), DisableMode: w.framing(false)})
+	_, _ = w.emulator.WriteString(ansi.ResetModeSynchronizedOutput) // so it says that it knows the mode
 	must(l, pty.Setsize(outer, &pty.Winsize{Rows: uint16(height), Cols: uint16(width)}))
 	l.Cleanup(func() {
 		outer.Close()
@@ -82,9 +86,24 @@ func (w *window) Write(data []byte) (int, error) {
 	return w.emulator.Write(data)
 }
 
+// framing follows the marks around each frame. A read may end within one, and a
+// screen that is half new and half old can hold what no frame does.
+func (w *window) framing(begins bool) func(ansi.Mode) {
+	return func(mode ansi.Mode) {
+		if mode == ansi.ModeSynchronizedOutput {
+			if w.drawing = begins; begins {
+				w.whole = w.emulator.String()
+			}
+		}
+	}
+}
+
 func (w *window) String() string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.drawing {
+		return w.whole
+	}
 	return w.emulator.String()
 }
 

@@ -57,7 +57,7 @@ func TestPrices(t *testing.T) {
 		"local":                {"ollama/m", models.Settings{}, &models.Price{}},
 		"Ollama's cloud":       {"ollama/m:120b-cloud", models.Settings{}, nil},
 	} {
-		r := open(t, hosted(stopped()), models.Config{Models: map[string]models.Settings{c.name: c.set}})
+		r := open(t, hosted(stopped), models.Config{Models: map[string]models.Settings{c.name: c.set}})
 		if diff := cmp.Diff(c.want, resolve(t, r, c.name).Facts().Price); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", situation, diff)
 		}
@@ -75,7 +75,7 @@ func TestCost(t *testing.T) {
 }
 
 func TestWindowAndOutputCap(t *testing.T) {
-	r := open(t, hosted(stopped()), models.Config{Models: map[string]models.Settings{
+	r := open(t, hosted(stopped), models.Config{Models: map[string]models.Settings{
 		"openai/small": {ContextWindow: new(5000)}, "openai/wordy": {MaxOutput: new(50_000)},
 	}})
 	for name, want := range map[string][2]int{

@@ -27,12 +27,8 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 	return server.URL
 }
 
-// stopped returns the address of a server that no longer runs.
-func stopped() string {
-	server := httptest.NewServer(nil)
-	server.Close()
-	return server.URL
-}
+// stopped is an address at which no server can run. Any other free port may be taken at any moment.
+const stopped = "http://127.0.0.1:0"
 
 // ollama serves the models named. All but "plain" take tools, and all but "small" a long context.
 func ollama(t *testing.T, names ...string) (url string, chats <-chan gjson.Result) {
@@ -64,10 +60,9 @@ func ollama(t *testing.T, names ...string) (url string, chats <-chan gjson.Resul
 
 // open returns a registry that cannot find an Ollama of the machine's.
 func open(t *testing.T, vars env, c models.Config) *models.Registry {
-	absent := stopped()
 	c.Getenv = func(name string) string {
 		if name == "OLLAMA_HOST" && vars[name] == "" {
-			return absent
+			return stopped
 		}
 		return vars[name]
 	}
@@ -96,7 +91,7 @@ func wantWords(t *testing.T, err error, words string) {
 func furnished(t *testing.T) *models.Registry {
 	url, _ := ollama(t, "qwen3:latest", "qwen3:14b", "gemma:2b", "big:latest")
 	return open(t, env{"ANTHROPIC_API_KEY": "k", "OLLAMA_HOST": url}, models.Config{
-		Providers: map[string]models.ProviderSettings{"lab": {BaseURL: stopped()}},
+		Providers: map[string]models.ProviderSettings{"lab": {BaseURL: stopped}},
 		Models:    map[string]models.Settings{"lab/big": {}, "lab/bigger": {}},
 		Tiers:     map[string]string{"cost": "gemma", "balance": "anthropic/claude-sonnet-5"},
 		Named:     []string{"14b"},
@@ -176,7 +171,7 @@ func TestDefault(t *testing.T) {
 		{env{"OPENAI_COMPATIBLE_BASE_URL": compatible, "OLLAMA_HOST": mixed}, "openai-compatible/m.gguf", compatible},
 		{env{"OLLAMA_HOST": mixed}, "ollama/able:1b", "with tools"},
 		{env{"OLLAMA_HOST": toolless}, "ollama/plain:1b", toolless},
-		{env{"OPENAI_COMPATIBLE_BASE_URL": stopped(), "OLLAMA_HOST": mixed}, "", "check that a server is running"},
+		{env{"OPENAI_COMPATIBLE_BASE_URL": stopped, "OLLAMA_HOST": mixed}, "", "check that a server is running"},
 		{env{"OLLAMA_HOST": empty}, "", "cadre demo"},
 		{env{}, "", "cadre demo"},
 	} {
