@@ -6,7 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -14,22 +14,26 @@ import (
 	"github.com/cadre/cadre/llm/llmtest"
 )
 
-var sample = flag.Bool("sample", false, "store a sample of the journal's current format, if there is none")
+var sample = flag.Bool("sample", false, "store the samples of the journal's current format that are missing")
 
 const sampleHome = "/tmp/sample"
 
-// Every later cadre must pass this with the file as it is.
-func TestAVersion1JournalIsShownAndResumed(t *testing.T) {
+// withSample returns a machine whose only session is a stored one, with so many types of event.
+func withSample(t *testing.T, name string, version, types int) *lab {
 	l := newLab(t, script{"job": {say("done")}})
 	l.cadre("-p", "job").exits(0) // for a session's folder
-	data, err := os.ReadFile("testdata/journal-v1.db")
+	data, err := os.ReadFile("testdata/" + name)
 	must(t, err)
 	must(t, os.WriteFile(l.journal(), data, 0o600))
 	l.alter(`UPDATE events SET event = replace(event, ?, ?)`, sampleHome, l.home)
-	if version, types := l.count("PRAGMA user_version"), l.count(`SELECT count(DISTINCT event ->> 'type') FROM events`); version != 1 || types != 18 {
-		t.Fatalf("the sample has version %d and %d types of event", version, types)
-	}
+	equal(t, l.count("PRAGMA user_version"), version)
+	equal(t, l.count(`SELECT count(DISTINCT event ->> 'type') FROM events`), types)
+	return l
+}
 
+// Every later cadre must pass this and the next with the files as they are.
+func TestAVersion1JournalIsShownAndResumed(t *testing.T) {
+	l := withSample(t, "journal-v1.db", 1, 18)
 	l.cadre("sessions").exits(0).stdout.has("crashed", "survey")
 	l.cadre("show", "--output-format", "json").exits(0).
 		field("agents.#.[description,status,turns]", `[["","waiting",4],["note","completed",3],["watch","running",1],["branch","waiting",1],["build","running",1],["study","running",2]]`).
@@ -47,25 +51,44 @@ func TestAVersion1JournalIsShownAndResumed(t *testing.T) {
 	}
 }
 
-func TestTheCurrentFormatHasASample(t *testing.T) {
-	path := fmt.Sprintf("testdata/journal-v%d.db", journal.Version)
-	if _, err := os.Stat(path); err == nil {
-		return
-	} else if !*sample {
-		t.Fatalf("%v; run this test with -sample", err)
+func TestAVersion1JournalWithFlowsAndWorktreesIsShownAndResumed(t *testing.T) {
+	l := withSample(t, "journal-v1-flows.db", 1, 20)
+	l.cadre("show", "--output-format", "json").exits(0).
+		field("agents.#.name", `["chain-0","scout-0","planner-0","lead","worker-0","worker-1","general-0","careful-0","careful-1","careful-2"]`).
+		field("agents.#.status", `["completed","completed","completed","waiting","completed","completed","canceled","waiting","completed","running"]`).
+		field("agents.4.evidence.[branch,files,verify.exit_code]", `["sub-agent/worker-0",["apart.txt"],0]`).
+		field("agents.3.verify.exit_code", "0")
+	l.cadre("sessions", "--output-format", "json").field("sessions.0.[status,agents,unmerged]", `["crashed",10]`) // and none unmerged
+
+	l.serve(script{"lead it": {echo}, "count": {say("Answer: 4")}})
+	l.cadre("resume", "--output-format", "json").exits(0).stdout.has("by the rule unanimous: careful-1")
+	equal(t, len(l.asked()), 2)
+	equal(t, strings.Contains(l.asked()[1].Raw, "never mind"), false)
+}
+
+func TestTheCurrentFormatHasItsSamples(t *testing.T) {
+	for suffix, crash := range map[string]func(*lab){"": (*lab).crashEventfully, "-flows": (*lab).crashInAFlow} {
+		path := fmt.Sprintf("testdata/journal-v%d%s.db", journal.Version, suffix)
+		if _, err := os.Stat(path); err != nil && !*sample {
+			t.Errorf("%v; run this test with -sample", err)
+		} else if err != nil {
+			storeSample(t, path, crash)
+		}
 	}
+}
+
+func storeSample(t *testing.T, path string, crash func(*lab)) {
 	must(t, os.Mkdir(sampleHome, 0o700))
 	defer os.RemoveAll(sampleHome)
 	l := newLabIn(t, sampleHome, nil)
-	l.crashEventfully()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	crash(l)
 	l.alter("PRAGMA wal_checkpoint(TRUNCATE)")
 	data, err := os.ReadFile(l.journal())
 	must(t, err)
 	must(t, os.WriteFile(path, data, 0o644))
 }
 
-// crashEventfully leaves a session that has every type of event.
+// crashEventfully leaves a session that has the events of agents and their turns.
 func (l *lab) crashEventfully() {
 	asked := newSignal()
 	stall := all(asked.give, hang)
@@ -95,4 +118,37 @@ func (l *lab) crashEventfully() {
 	l.cadre("msg", "general-1", "look at the tests").exits(0)
 	p.kill()
 	tether.awaitEnd()
+}
+
+// crashInAFlow leaves a session that has the other events: of flows, worktrees, checks and the person's commands.
+func (l *lab) crashInAFlow() {
+	asked := newSignal()
+	stall := all(asked.give, hang)
+	task := func(agent, brief string, isolate bool) llmtest.Step {
+		return call("task", args{"agent": agent, "description": brief, "prompt": brief, "isolate": isolate})
+	}
+	l.write(".cadre/agents/careful.md", "---\nname: careful\ndescription: Tries twice.\nbest_of: 2\ntools: read\n---\nBe careful.\n")
+	l.serve(script{"look": {say("seen")}, "plan": {say("planned")}, "lead it": {stall}})
+	l.cadre("chain", "scout:look", "planner:plan", "--mode", "auto", "--verify", "true", "--isolate-setup", "true").exits(0)
+	w := l.ui("resume").says("lead it")
+	asked.await(l, 1)
+	w.says("never mind").sees("queued: never mind").press(esc).rests("│ ❯ never mind").press(ctrlC).quits()
+
+	l.serve(script{
+		"lead it": {
+			task("worker", "apart", true), call("merge", args{"agent": "worker-0"}), task("worker", "shared", false),
+			tasks("dawdle"), task("careful", "count", false),
+		},
+		"apart":  {write("apart.txt", "x"), say("written")},
+		"shared": {write("shared.txt", "x"), say("written")},
+		"dawdle": {stall},
+		"count":  {say("Answer: 4")},
+		"[cadre] Others try this too, in other ways. Yours: first": {stall},
+	})
+	p := l.start("resume", "--output-format", "stream-json")
+	asked.await(l, 1)
+	l.cadre("stop", "general-0").exits(0)
+	asked.await(l, 1)
+	p.stdout.await(`"type":"agent_ended","agent":"careful-1"`)
+	p.kill()
 }
