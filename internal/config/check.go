@@ -49,11 +49,6 @@ func (s *Settings) check() *badValue {
 			return bad
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.MCP)) {
-		if err := s.MCP[name].Check(name); err != nil {
-			return &badValue{[]string{"mcp", name}, ": " + err.Error()}
-		}
-	}
 	for _, name := range slices.Sorted(maps.Keys(s.Providers)) {
 		p := s.Providers[name]
 		if bad := checkProvider(name, &p); bad != nil {

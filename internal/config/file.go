@@ -14,9 +14,7 @@ import (
 	"github.com/cadre/cadre/internal/workspace"
 )
 
-const (
-	maxFileSize = 1 << 20
-)
+const maxFileSize = 1 << 20
 
 // A file is one settings file. If it does not exist, it is empty.
 type file struct {

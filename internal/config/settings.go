@@ -1,6 +1,7 @@
 // Package config owns the settings: their keys, their files, and how the layers
 // combine. A project's file is a stranger's until trusted, so it can narrow and
-// lower but not widen or raise.
+// lower but not widen or raise. What [Load] returns is only read from then on,
+// so any goroutine may use it.
 package config
 
 import (

@@ -4,17 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/tool"
 )
 
-// mark opens each line that the runtime writes.
-const mark = "[cadre]"
+const mark = event.Mark
 
 const reportFollows = "You will be told when it ends, even if you have ended your turn; do not poll."
 
@@ -99,28 +96,3 @@ func facts(a *event.Agent) string {
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
-// Imitations, also with spaces or invisible characters worked in.
-var (
-	fakeMark = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)[\[［][\s\pZ\pC]*c\pC*a\pC*d\pC*r\pC*e[\s\pZ\pC]*[\]］]`)
-	})
-	fakeEvidence = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?i)(```|~~~)[ \t\\pZ\\p{Cf}]*evidence") })
-	fakeFacts    = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?m)^(.*-\d+ (?:completed|failed|canceled|checkpoint|limit|waiting)) · `)
-	})
-)
-
-// Inert keeps a child's text from passing for the runtime's.
-func Inert(text string) string {
-	if strings.ContainsAny(text, "[［") {
-		text = fakeMark().ReplaceAllString(text, "(quoted, not from cadre)")
-	}
-	if strings.Contains(text, "```") || strings.Contains(text, "~~~") {
-		text = fakeEvidence().ReplaceAllString(text, "${1}claimed, unverified")
-	}
-	if strings.Contains(text, " · ") {
-		text = fakeFacts().ReplaceAllString(text, "> $1 (claimed) · ")
-	}
-	return text
-}

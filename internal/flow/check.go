@@ -10,15 +10,15 @@ import (
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/delegate"
+	"github.com/cadre/cadre/internal/spec"
 	"github.com/cadre/cadre/internal/tree"
 	"github.com/cadre/cadre/llm"
 )
 
 // The limits of one flow.
 const (
-	MaxItems    = 100_000
-	maxAttempts = 16
-	maxSteps    = 1000
+	MaxItems = 100_000
+	maxSteps = 1000
 )
 
 // Plan checks every name and placeholder of s.Flow, which h was made for, and
@@ -87,8 +87,8 @@ func complete(h *delegate.Host, f *event.Flow) (err error) {
 
 // CheckAttempts refuses a count for a best of N that makes no sense. 0 is none given.
 func CheckAttempts(n int) error {
-	if n < 0 || n > maxAttempts {
-		return fmt.Errorf("a best of N takes 1 to %d attempts, not %d", maxAttempts, n)
+	if n < 0 || n > spec.MaxAttempts {
+		return fmt.Errorf("a best of N takes 1 to %d attempts, not %d", spec.MaxAttempts, n)
 	}
 	return nil
 }

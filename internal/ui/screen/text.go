@@ -1,7 +1,3 @@
-// Package screen shows a run to a person on stderr: as a live tree on a
-// terminal, where it also asks their answers, and as plain lines elsewhere. It
-// draws from events alone. Text from models and tools passes through Clean or
-// Line on its way to anything that may be a terminal.
 package screen
 
 import (

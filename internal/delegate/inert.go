@@ -1,0 +1,32 @@
+package delegate
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// Imitations, also with spaces or invisible characters worked in.
+var (
+	fakeMark = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)[\[［][\s\pZ\pC]*c\pC*a\pC*d\pC*r\pC*e[\s\pZ\pC]*[\]］]`)
+	})
+	fakeEvidence = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?i)(```|~~~)[ \t\\pZ\\p{Cf}]*evidence") })
+	fakeFacts    = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?m)^(.*-\d+ (?:completed|failed|canceled|checkpoint|limit|waiting)) · `)
+	})
+)
+
+// Inert keeps a child's text from passing for the runtime's.
+func Inert(text string) string {
+	if strings.ContainsAny(text, "[［") {
+		text = fakeMark().ReplaceAllString(text, "(quoted, not from cadre)")
+	}
+	if strings.Contains(text, "```") || strings.Contains(text, "~~~") {
+		text = fakeEvidence().ReplaceAllString(text, "${1}claimed, unverified")
+	}
+	if strings.Contains(text, " · ") {
+		text = fakeFacts().ReplaceAllString(text, "> $1 (claimed) · ")
+	}
+	return text
+}

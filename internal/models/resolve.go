@@ -1,0 +1,116 @@
+package models
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Named returns the full names of the models that the settings name, sorted.
+func (r *Registry) Named() []string {
+	c := r.config
+	names := slices.Concat(c.Named, slices.Collect(maps.Keys(c.Models)), slices.Collect(maps.Values(c.Tiers)), slices.Collect(maps.Keys(c.Custom)))
+	names = slices.DeleteFunc(names, func(name string) bool { return !strings.Contains(name, "/") || isRemote(name) })
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Resolve returns the model for provider/name, a tier, or a unique part of the
+// name of a model in the settings or a running Ollama.
+func (r *Registry) Resolve(name string) (*Model, error) {
+	name = strings.TrimSpace(name)
+	if tier := strings.ToLower(name); slices.Contains(Tiers, tier) {
+		if name = r.config.Tiers[tier]; name == "" {
+			return nil, fmt.Errorf("the tier %q %w; give it a model under [tiers] in your settings", tier, ErrTierUnset)
+		}
+	}
+	if !strings.Contains(name, "/") {
+		found := matches(r.Named(), name)
+		if len(found) == 0 {
+			found = matches(r.installed(), name)
+		}
+		switch len(found) {
+		case 0:
+			return nil, fmt.Errorf("unknown model %q: write provider/name, such as anthropic/claude-sonnet-5; `cadre models` lists yours", name)
+		case 1:
+			name = found[0]
+		default:
+			return nil, fmt.Errorf("the model %q could be %s; say which", name, strings.Join(found, " or "))
+		}
+	}
+	return r.model(name)
+}
+
+// Pick is Resolve for a name that a model chose, which may only be a tier or a
+// model that the settings name.
+func (r *Registry) Pick(name string) (*Model, error) {
+	if slices.Contains(Tiers, strings.ToLower(name)) {
+		return r.Resolve(name)
+	}
+	named := r.Named()
+	for _, short := range r.config.Named {
+		if m, err := r.Resolve(short); err == nil && !m.Remote() && !slices.Contains(named, m.Name) {
+			named = append(named, m.Name)
+		}
+	}
+	if found := matches(named, name); len(found) == 1 {
+		return r.model(found[0])
+	}
+	return nil, fmt.Errorf("you may not pick the model %q; leave it out, or use one of %s", name, strings.Join(slices.Concat(Tiers, named), ", "))
+}
+
+// matches returns the names that equal part, with or without their provider, or else those that contain it.
+func matches(names []string, part string) []string {
+	var exact, partial []string
+	part = strings.ToLower(part)
+	for _, name := range names {
+		lower := strings.ToLower(name)
+		if _, model, _ := strings.Cut(lower, "/"); lower == part || model == part || model == part+":latest" {
+			exact = append(exact, name)
+		} else if strings.Contains(lower, part) {
+			partial = append(partial, name)
+		}
+	}
+	if exact != nil {
+		return exact
+	}
+	return partial
+}
+
+func (r *Registry) model(name string) (*Model, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	providerName, id, _ := strings.Cut(name, "/")
+	p := r.provider(providerName)
+	if p != nil {
+		name = p.Name + "/" + id
+	}
+	if m := r.models[name]; m != nil {
+		return m, nil
+	}
+	switch {
+	case isRemote(name):
+		m, err := r.newRemote(name)
+		r.models[name] = m
+		return m, err
+	case r.config.Custom[name] != nil:
+		p = &Provider{Name: providerName, URL: providerName, Limit: r.config.EndpointLimit}
+	case p == nil:
+		return nil, fmt.Errorf("the model %q names the unknown provider %q (use %s)", name, providerName, r.providerNames())
+	case id == "":
+		return nil, fmt.Errorf("the model %q has no name after its provider", name)
+	case p.Problem != nil:
+		return nil, p.Problem
+	}
+	r.models[name] = r.newModel(p, id)
+	return r.models[name], nil
+}
+
+func (r *Registry) providerNames() string {
+	names := make([]string, len(r.providers))
+	for i, p := range r.providers {
+		names[i] = p.Name
+	}
+	return strings.Join(names, ", ")
+}
