@@ -64,6 +64,15 @@ func TestShell(t *testing.T) {
 	}
 }
 
+func TestASlowReaderIsNotTakenForAProcessLeftRunning(t *testing.T) {
+	a := newAgent(t, nil)
+	a.Confine(tools.Limits{Redact: func(text string) string {
+		time.Sleep(300 * time.Millisecond) // longer than output is awaited
+		return text
+	}})
+	a.gets("shell", args{"command": "echo a"}, "a\n[exit 0]")
+}
+
 func TestShellTimeout(t *testing.T) {
 	got := newAgent(t, nil).do("shell", args{"command": "sleep 1000", "timeout": 0.05})
 	if !got.Failed || !strings.HasPrefix(got.Text, "[killed after 0.05 s; give it a longer timeout") {

@@ -101,16 +101,16 @@ func receive() (conn *os.File, files []*os.File, err error) {
 // start runs the program that conn describes. A failed answer needs no handling:
 // it means that cadre is gone, which serve is about to see.
 func (r *reaper) start(conn *os.File, files []*os.File) {
-	defer closeAll(files)
 	var p program
 	if gob.NewDecoder(conn).Decode(&p) != nil {
-		conn.Close()
+		closeAll(append(files, conn))
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	answers := gob.NewEncoder(conn)
 	cmd, err := r.launch(p, files)
+	closeAll(files) // before its exit can be reported, or its output would seem to go on
 	if err != nil {
 		r.collect()
 		_ = answers.Encode(started{Err: err.Error()})

@@ -169,8 +169,8 @@ func (s *Shell) start(c Command) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer w.Close()
 	p, err := s.launcherFor(c).start(program, w)
+	w.Close()
 	if err != nil {
 		r.Close()
 		return nil, err
@@ -204,10 +204,10 @@ func (s *Shell) follow(j *job, r *os.File) {
 func (j *job) drain(r *os.File) {
 	defer j.out.close()
 	defer r.Close()
-	_, err := io.Copy(j.out, r)
-	if j.lingered = errors.Is(err, os.ErrDeadlineExceeded); j.lingered {
-		// On a busy machine the deadline can pass with the shell's own output unread.
-		_, _ = io.CopyN(j.out, nonblocking(r), pipeSize)
+	if _, err := io.Copy(j.out, r); errors.Is(err, os.ErrDeadlineExceeded) {
+		// On a busy machine the deadline can pass with the shell's own output, or its end, unread.
+		_, err = io.CopyN(j.out, nonblocking(r), pipeSize)
+		j.lingered = !errors.Is(err, io.EOF)
 	}
 	j.out.flush()
 	close(j.drained)

@@ -3,6 +3,7 @@
 package workspace
 
 import (
+	"cmp"
 	"io"
 	"io/fs"
 	"os"
@@ -19,18 +20,18 @@ func keepOwner(f *os.File, old fs.FileInfo) {
 	}
 }
 
-// nonblocking returns a reader that ends where f would wait. F must be in
+// nonblocking returns a reader that fails where f would wait. F must be in
 // non-blocking mode, as a pipe or a file opened with openFlags is.
 func nonblocking(f *os.File) io.Reader { return ready{f} }
 
 type ready struct{ file *os.File }
 
 func (r ready) Read(p []byte) (n int, err error) {
-	if conn, err := r.file.SyscallConn(); err == nil {
-		_ = conn.Control(func(fd uintptr) { n, _ = syscall.Read(int(fd), p) })
+	if conn, _ := r.file.SyscallConn(); conn != nil {
+		_ = conn.Control(func(fd uintptr) { n, err = syscall.Read(int(fd), p) })
 	}
 	if n <= 0 {
-		return 0, io.EOF
+		return 0, cmp.Or(err, io.EOF)
 	}
 	return n, nil
 }
