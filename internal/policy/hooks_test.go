@@ -72,16 +72,20 @@ func TestHungHookIsKilledWithItsChildren(t *testing.T) {
 			hook := policy.Hook{Event: policy.PreToolUse, Command: "sleep 900 >held & wait", Timeout: timeout}
 			outcome <- hooksIn(dir, hook).Run(ctx, policy.Payload{Event: policy.PreToolUse})
 		}()
-		held, err := os.Open(dir + "/held")
+		flag := os.O_RDONLY
+		if timeout > 0 { // it may run out before the child starts
+			flag |= syscall.O_NONBLOCK
+		}
+		held, err := os.OpenFile(dir+"/held", flag, 0)
 		must(t, err)
 		if timeout == 0 {
 			cancel()
 		}
-		_, err = io.ReadAll(held) // ends when the child does
-		must(t, err)
 		if out := <-outcome; !out.Blocked || !strings.Contains(out.Reason, want) {
 			t.Errorf("got %+v, want %q", out, want)
 		}
+		_, err = io.ReadAll(held) // ends when the child does
+		must(t, err)
 		held.Close()
 		cancel()
 	}

@@ -164,14 +164,19 @@ func TestTheHostsSocketsAreOutOfReach(t *testing.T) {
 		}
 		listen("unix", short+"/p/socket")
 		listen("unix", "@"+short)
-		udp, err := net.ListenPacket("udp", "127.0.0.1:0")
+		udp, err := net.ListenPacket("udp", "127.0.0.2:0") // not the sender's address, which may get the same port
 		check(t, err)
 		defer udp.Close()
+		go func() {
+			if _, sender, err := udp.ReadFrom(make([]byte, 1)); err == nil {
+				_, _ = udp.WriteTo([]byte("\n"), sender)
+			}
+		}()
 		connect := `perl -MSocket -e 'socket S, AF_UNIX, SOCK_STREAM, 0 and connect S, pack_sockaddr_un "%s" or die $!'`
 		a := s.agent("project", m, rules{})
 		for _, command := range []string{
 			fmt.Sprintf(": >/dev/tcp/127.0.0.1/%d", listen("tcp", "127.0.0.1:0").Addr().(*net.TCPAddr).Port),
-			fmt.Sprintf("exec 3>/dev/udp/127.0.0.1/%d && echo >&3 && echo >&3", udp.LocalAddr().(*net.UDPAddr).Port),
+			fmt.Sprintf("exec 3<>/dev/udp/127.0.0.2/%d && echo >&3 && read -ru3", udp.LocalAddr().(*net.UDPAddr).Port),
 			fmt.Sprintf(connect, "socket"),
 			fmt.Sprintf(connect, `\0`+short),
 		} {
@@ -212,7 +217,8 @@ func TestCommandsHaveNoPowerOverCadre(t *testing.T) {
 	inModes(t, func(t *testing.T, m mode) {
 		a := newSite(t, m.jail, nil).agent("project", m, rules{})
 		a.prints("grep -E '^Cap(Eff|Prm)' /proc/self/status | cut -f2; cut -d' ' -f7 /proc/$$/stat; ls /proc/$$/fd; true", "0000000000000000\n0000000000000000\n0\n0\n1\n2\n")
-		a.fails(fmt.Sprintf("cat /proc/%d/environ", os.Getpid()), "")
+		// In the sandbox's own namespace, our number may by chance be a part of this very command.
+		a.fails(fmt.Sprintf(`env=$(tr -d '\0' </proc/%d/environ) && [[ $env && $env != *$CADRE_COMMAND* ]]`, os.Getpid()), "")
 		a.fails("ls /proc/$PPID/root/", "Permission denied")
 		if m != landlock {
 			a.fails("ls /proc/1/root/", "Permission denied")
