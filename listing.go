@@ -2,10 +2,8 @@ package cadre
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/cadre/cadre/event"
@@ -154,66 +152,4 @@ func (p *Project) Teams() []TeamInfo {
 		infos = append(infos, info)
 	}
 	return infos
-}
-
-// A ModelInfo describes a model. Prices are in dollars a million tokens, and nil if unknown.
-type ModelInfo struct {
-	Name            string   `json:"name"`
-	Uses            []string `json:"uses"` // the tiers and settings that name it
-	ContextWindow   int      `json:"context_window"`
-	InputPrice      *float64 `json:"input_price"`
-	OutputPrice     *float64 `json:"output_price"`
-	CacheReadPrice  *float64 `json:"cache_read_price"`
-	CacheWritePrice *float64 `json:"cache_write_price"`
-	Error           *string  `json:"error"` // why it cannot be used
-}
-
-// Models returns the models of the settings, and then those of each provider
-// that is set up: the catalogue's for a hosted one, else what its server lists.
-func (p *Project) Models(ctx context.Context) []ModelInfo {
-	names := p.models.Named()
-	for _, provider := range p.models.Providers() {
-		listed := provider.Catalogue()
-		if listed == nil {
-			listed, _ = p.models.List(ctx, provider) // Doctor says why a server does not answer
-		}
-		if provider.Problem == nil {
-			names = append(names, tool.Drop(listed, names)...)
-		}
-	}
-	uses := p.modelUses()
-	infos := make([]ModelInfo, len(names))
-	for i, name := range names {
-		infos[i] = ModelInfo{Name: name, Uses: append([]string{}, uses[name]...)}
-		m, err := p.models.Resolve(name)
-		if err != nil {
-			infos[i].Error = orNil(err.Error())
-			continue
-		}
-		infos[i].ContextWindow = m.Window()
-		if price := m.Facts().Price; price != nil {
-			infos[i].InputPrice, infos[i].OutputPrice = &price.Input, &price.Output
-			infos[i].CacheReadPrice, infos[i].CacheWritePrice = &price.CacheRead, &price.CacheWrite
-		}
-	}
-	return infos
-}
-
-func (p *Project) modelUses() map[string][]string {
-	s := p.settings
-	named := map[string]string{"model": s.Model, "subagent_model": s.SubagentModel, "all_subagents_on": s.AllSubagentsOn, "fallback_model": s.FallbackModel}
-	for _, tier := range models.Tiers {
-		named[tier] = tier
-	}
-	uses := make(map[string][]string)
-	for use, name := range named {
-		if name == "" {
-			continue
-		}
-		if m, err := p.models.Resolve(name); err == nil {
-			uses[m.Name] = append(uses[m.Name], use)
-			slices.Sort(uses[m.Name])
-		}
-	}
-	return uses
 }

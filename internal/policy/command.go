@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -50,31 +49,6 @@ func (g *Gate) inspect(sc script, allow []Rule) (*inspection, error) {
 	}
 	in := &inspection{Gate: g, allow: allow}
 	return in, in.list(sc.file.Stmts, []string{g.ws.Root()})
-}
-
-// checkSpelling refuses the few spellings that a shell may split differently
-// than the parser does.
-func (sc script) checkSpelling() error {
-	command := sc.text
-	switch {
-	case len(command) > maxCommand:
-		return fmt.Errorf("it is longer than %d bytes", maxCommand)
-	case strings.ContainsFunc(command, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }):
-		return errors.New("it has a control character")
-	case strings.Count(command+"\n", "\\\n") != strings.Count(command, " \\\n"):
-		return errors.New("it has a backslash at its end, or at a line's end with no space before it")
-	case sc.err != nil || !strings.Contains(command, "#"):
-		return sc.err
-	}
-	for node := range syntax.Preorder(sc.file) {
-		if c, ok := node.(*syntax.Comment); ok {
-			at := c.Hash.Offset()
-			if strings.Contains(c.Text, `\`) || at > 0 && !strings.ContainsAny(command[at-1:at], " \t\n") {
-				return errors.New("it has a comment with a backslash in it or no space before it")
-			}
-		}
-	}
-	return nil
 }
 
 // An outcome holds the folders that the shell may be in after a statement.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/cadre/cadre/internal/workspace"
 	"github.com/cadre/cadre/tool"
 )
 
@@ -64,7 +65,7 @@ func (g *Gate) denies(kind tool.Kind, path string) (Rule, bool) {
 // of the folders that hold the project say nothing about its files.
 func (g *Gate) floating(path string) string {
 	for _, dir := range [...]string{g.project, g.ws.Root()} {
-		if rel, ok := below(fold(dir), path); ok {
+		if rel, ok := workspace.Below(fold(dir), path); ok {
 			return rel
 		}
 	}
@@ -98,7 +99,7 @@ func (g *Gate) deniedScopes() []scope {
 				links[s.base] = linksUnder(s.base)
 			}
 			for _, link := range links[s.base] {
-				if rel, _ := below(s.base, link); doublestar.MatchUnvalidated(fold(s.glob), fold(rel)) {
+				if rel, _ := workspace.Below(s.base, link); doublestar.MatchUnvalidated(fold(s.glob), fold(rel)) {
 					add(scope{rule: r, base: g.real(link)})
 				}
 			}

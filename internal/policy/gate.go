@@ -145,7 +145,7 @@ func (g *Gate) reach(r Rights, path string) Decision {
 
 func (g *Gate) write(r Rights, path string) Decision {
 	rule, frozen := g.denies(tool.Write, path)
-	rel, inside := below(g.ws.Root(), path)
+	rel, inside := workspace.Below(g.ws.Root(), path)
 	switch {
 	case r.readOnly():
 		return Decision{Deny, "this agent is readonly and cannot write files; describe the change in your answer instead"}

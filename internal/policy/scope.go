@@ -11,6 +11,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/cadre/cadre/internal/workspace"
 	"github.com/cadre/cadre/tool"
 )
 
@@ -94,7 +95,7 @@ func (r Rule) floats() bool { return strings.HasPrefix(r.pattern, anyDepth) }
 
 // covers reports whether s names path or a folder above it.
 func (s scope) covers(path string) bool {
-	rel, ok := below(s.base, path)
+	rel, ok := workspace.Below(s.base, path)
 	return s.rule.text == "" || ok && (s.glob == "" || coversRel(s.glob, rel))
 }
 
@@ -107,16 +108,6 @@ func coversRel(glob, rel string) bool {
 	return glob == "**" || glob == anyDepth+"**"
 }
 
-// below returns the slashed path from dir to path. Both are clean and absolute.
-func below(dir, path string) (string, bool) {
-	const separator = string(filepath.Separator)
-	rest, ok := strings.CutPrefix(path, dir)
-	if ok && rest != "" && !strings.HasSuffix(dir, separator) {
-		rest, ok = strings.CutPrefix(rest, separator)
-	}
-	return filepath.ToSlash(rest), ok
-}
-
 // fold makes names equal where the system's usual file system takes them to be.
 func fold(name string) string {
 	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
@@ -126,7 +117,7 @@ func fold(name string) string {
 }
 
 func within(dir, path string) bool {
-	_, ok := below(fold(dir), fold(path))
+	_, ok := workspace.Below(fold(dir), fold(path))
 	return ok
 }
 

@@ -14,30 +14,10 @@ import (
 )
 
 const (
-	maxScript = 256 << 10 // bytes; more than Linux passes to a shell
-	maxPlaces = 32        // folders that one command changes to
+	maxPlaces = 32 // folders that one command changes to
 
 	unknown = "\uFFFD" // in a word, for what only running the command would tell
 )
-
-// A script is a command and its syntax, or why it has none.
-type script struct {
-	text string
-	file *syntax.File
-	err  error
-}
-
-func parseScript(text string) script {
-	if len(text) > maxScript {
-		return script{text: text, err: fmt.Errorf("it is longer than %d bytes", maxScript)}
-	}
-	// To a shell a carriage return is a letter like any other; to the parser it is a space.
-	file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(strings.NewReader(strings.ReplaceAll(text, "\r", "_")), "")
-	if err != nil {
-		return script{text: text, err: fmt.Errorf("it does not parse (%w)", err)}
-	}
-	return script{text: text, file: file}
-}
 
 // A survey finds what can be seen of any command: the programs that it runs and
 // the files that it names. Where an inspection proves a command harmless and

@@ -33,8 +33,7 @@ type rule struct {
 func (ig *ignorer) ignores(path string, isDir bool) bool {
 	name := filepath.Base(path)
 	for ; ig != nil; ig = ig.outer {
-		rel, _ := under(ig.dir, path)
-		rel = filepath.ToSlash(rel)
+		rel, _ := Below(ig.dir, path)
 		for _, r := range slices.Backward(ig.rules) {
 			if (isDir || !r.onlyDir) && r.matches(rel, name) {
 				return !r.keep

@@ -69,13 +69,3 @@ func (w *Workspace) Hidden(path string) bool {
 
 // buries reports whether path or a folder around it is hidden.
 func (w *Workspace) buries(path string) bool { return slices.ContainsFunc(ancestry(path), w.Hidden) }
-
-// ancestry returns path and the folders around it, from the inside out.
-func ancestry(path string) []string {
-	paths := []string{path}
-	for path != filepath.Dir(path) {
-		path = filepath.Dir(path)
-		paths = append(paths, path)
-	}
-	return paths
-}

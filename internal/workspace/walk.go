@@ -83,8 +83,8 @@ func (w *walker) folder(dir string, entries []fs.DirEntry, ig *ignorer, depth in
 			return false
 		case entry.Name() == ".git" || ig.ignores(path, entry.IsDir()) || w.Hidden(path):
 		case !entry.IsDir():
-			rel, _ := under(w.start, path)
-			if !w.visit(path, filepath.ToSlash(rel), entry.Type()) {
+			rel, _ := Below(w.start, path)
+			if !w.visit(path, rel, entry.Type()) {
 				return false
 			}
 		case depth > 0:

@@ -63,8 +63,8 @@ func (w *Workspace) Root() string { return w.root }
 // Rel returns a resolved path as it is shown: from the root if it is inside,
 // else whole.
 func (w *Workspace) Rel(path string) string {
-	if rel, ok := under(w.root, path); ok {
-		return cmp.Or(filepath.ToSlash(rel), ".")
+	if rel, ok := Below(w.root, path); ok {
+		return cmp.Or(rel, ".")
 	}
 	return path
 }
@@ -127,6 +127,13 @@ func Within(dir, path string) bool {
 	return ok
 }
 
+// Below returns the slashed path from dir to path, if that is dir or under it.
+// Both are clean and absolute.
+func Below(dir, path string) (string, bool) {
+	rest, ok := under(dir, path)
+	return filepath.ToSlash(rest), ok
+}
+
 // under returns the part of path that follows dir.
 func under(dir, path string) (string, bool) {
 	rest, ok := strings.CutPrefix(path, dir)
@@ -139,17 +146,23 @@ func under(dir, path string) (string, bool) {
 // lineage returns the folders from the root of dir's repository down to dir.
 // Outside a repository it starts at the workspace's root, or else at dir.
 func (w *Workspace) lineage(dir string) []string {
-	var dirs []string
-	for at := dir; !slices.Contains(dirs, at); at = filepath.Dir(at) {
-		dirs = slices.Insert(dirs, 0, at)
-		if isRepository(at) {
-			return dirs
-		}
+	dirs := ancestry(dir)
+	top := slices.IndexFunc(dirs, isRepository)
+	if top < 0 {
+		top = max(0, slices.Index(dirs, w.root))
 	}
-	if i := slices.Index(dirs, w.root); i >= 0 {
-		return dirs[i:]
+	slices.Reverse(dirs[:top+1])
+	return dirs[:top+1]
+}
+
+// ancestry returns path and the folders around it, from the inside out.
+func ancestry(path string) []string {
+	paths := []string{path}
+	for path != filepath.Dir(path) {
+		path = filepath.Dir(path)
+		paths = append(paths, path)
 	}
-	return []string{dir}
+	return paths
 }
 
 func isRepository(dir string) bool {

@@ -8,6 +8,7 @@ package secret
 import (
 	"cmp"
 	"encoding/base64"
+	"iter"
 	"slices"
 	"strings"
 )
@@ -80,7 +81,7 @@ func (s *Scanner) findKnown(spans []span, text string) []span {
 }
 
 // indexes yields each place where part starts in text.
-func indexes(text, part string) func(func(int) bool) {
+func indexes(text, part string) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for at := 0; ; at += len(part) {
 			i := strings.Index(text[at:], part)
