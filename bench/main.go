@@ -81,6 +81,10 @@ func run() error {
 			return err
 		}
 	}
+	var err error
+	if *binary, err = filepath.Abs(*binary); err != nil {
+		return err
+	}
 	if err := printTable(); err != nil || *only != "" {
 		return err
 	}

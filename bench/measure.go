@@ -70,8 +70,10 @@ func (s shape) measure(binary string) (f figures, err error) {
 	}
 
 	var stdout, stderr bytes.Buffer
-	cmd := exec.Command(binary, "-C", filepath.Join(home, "project"), "-p", leadBrief)
+	cmd := exec.Command(binary, "-p", leadBrief)
+	cmd.Dir = filepath.Join(home, "project")
 	cmd.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "OLLAMA_HOST=none://", "SSL_CERT_FILE=" + filepath.Join(home, "cert.pem")}
+	cmd.Env = append(cmd.Env, "OPENAI_COMPATIBLE_BASE_URL="+server.URL) // for the floor
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	began := time.Now()
 	err = cmd.Run()
