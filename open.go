@@ -72,7 +72,7 @@ func Resume(id string, opts Options) (*Session, error) {
 }
 
 func newSession(opts Options, entry journal.Entry) *Session {
-	return &Session{opts: opts, entry: entry, chosen: Settings{Model: opts.Settings.Model}, feed: queue.Start(func(events []event.Event) {
+	return &Session{opts: opts, entry: entry, chosen: Settings{Model: opts.Settings.Model}, feed: queue.Start(0, func(events []event.Event) {
 		for _, e := range events {
 			if opts.OnEvent != nil {
 				opts.OnEvent(e)

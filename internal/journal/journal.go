@@ -12,10 +12,14 @@ import (
 	"database/sql"
 	"encoding/json"
 	"sync"
+	"time"
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/queue"
 )
+
+// linger is how long an event that nobody waits for may wait for others to share its commit.
+const linger = 2 * time.Millisecond
 
 // A Watcher gets every event, in order, once it is committed. It must not block.
 type Watcher func(...event.Event)
@@ -30,6 +34,7 @@ type Journal struct {
 
 	begin, commit, insert, hide *sql.Stmt
 	buffer                      bytes.Buffer    // for the row that is being written
+	row                         event.Event     // as a field, it need not be copied to the heap
 	begun                       bool            // an agent is stored
 	shown                       map[string]bool // the top agents, whose transcripts are never hidden
 
@@ -56,7 +61,7 @@ func start(r *Reader, release func(), watch Watcher) (*Journal, error) {
 		release()
 		return nil, r.explain(err)
 	}
-	j.queue = queue.Start(j.store)
+	j.queue = queue.Start(linger, j.store)
 	return j, nil
 }
 
@@ -84,6 +89,9 @@ func (j *Journal) Append(events ...event.Event) { j.queue.Put(events...) }
 func (j *Journal) Sync(seq int64) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	if j.stored < seq {
+		j.queue.Hurry()
+	}
 	for j.stored < seq && j.err == nil {
 		j.advanced.Wait()
 	}
@@ -190,8 +198,9 @@ func (j *Journal) add(stmt *sql.Stmt, e event.Event) error {
 	encoder := json.NewEncoder(&j.buffer)
 	encoder.SetEscapeHTML(false)
 	m := e.Message
-	e.Message = nil
-	err := encoder.Encode(e)
+	j.row = e
+	j.row.Message = nil
+	err := encoder.Encode(&j.row)
 	end := j.buffer.Len()
 	if err == nil && m != nil {
 		err = encoder.Encode(m)

@@ -39,6 +39,10 @@ func (n *Node) Admit(ctx context.Context, call llm.Call, action tool.Action, ear
 	if early && !works(action) {
 		return nil
 	}
+	// Nothing comes of a read until the next request, which waits too.
+	if !e.Once && onlyReads(action) {
+		return nil
+	}
 	if err := n.tree.sync(); err != nil || !e.Once {
 		return err
 	}
@@ -48,6 +52,10 @@ func (n *Node) Admit(ctx context.Context, call llm.Call, action tool.Action, ear
 
 func has(action tool.Action, kinds ...tool.Kind) bool {
 	return slices.ContainsFunc(action.Effects, func(e tool.Effect) bool { return slices.Contains(kinds, e.Kind) })
+}
+
+func onlyReads(action tool.Action) bool {
+	return len(action.Effects) == 1 && action.Effects[0].Kind == tool.Read
 }
 
 // works reports whether action is work of the agent's own, for which it needs its place.

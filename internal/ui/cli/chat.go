@@ -69,11 +69,6 @@ func runUI(ctx context.Context, c tui.Config) (*event.State, error) {
 
 // openForUI is a [tui.Config.Open].
 func openForUI(opts cadre.Options, id *string) (s *cadre.Session, closeIt func() error, err error) {
-	show := opts.OnEvent
-	opts.OnEvent = func(e event.Event) {
-		show(e)
-		saveMemory(e)
-	}
 	if s, err = open(opts, id); err != nil {
 		return nil, nil, err
 	}

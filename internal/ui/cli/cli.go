@@ -93,6 +93,8 @@ const description = `cadre hands work to a tree of LLM agents.
 
 // Main runs the command line and returns its exit status.
 func Main(args []string) int {
+	paceCollector()
+
 	// The first signal stops the tree and saves; a second ends the process at once.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()

@@ -47,7 +47,6 @@ func (f *flags) drive(opts cadre.Options, id *string, work func(*cadre.Session) 
 			stream.print(e)
 		}
 		view.Show(e)
-		saveMemory(e)
 	}
 	s, err := open(opts, id)
 	if err != nil {
