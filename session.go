@@ -97,7 +97,7 @@ func (s *Session) AgentEvents(name string) ([]event.Event, error) {
 var ErrEnded = tree.ErrEnded
 
 // Send carries out a person's command.
-func (s *Session) Send(c event.Command) error { return s.tree.Send(tree.Person, c) }
+func (s *Session) Send(c event.Command) error { return s.tree.Send(event.Person, c) }
 
 // Withdraw takes back the messages from Send that an agent has not read, and returns them. It works between jobs.
 func (s *Session) Withdraw(agent string) (texts []string, err error) {

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// lower returns the tighter of two limits, of which zero is none.
-func lower[T int | float64 | time.Duration](a, b T) T {
+// Lower returns the tighter of two limits, of which zero is none.
+func Lower[T int | float64 | time.Duration](a, b T) T {
 	if a == 0 || b == 0 {
 		return max(a, b)
 	}
@@ -32,7 +32,7 @@ func (d *draft) readTurns(n *node) *Error {
 	case !ok || turns != math.Trunc(turns):
 		return n.want("a whole number, such as 20")
 	default:
-		d.MaxTurns = lower(d.MaxTurns, int(turns))
+		d.MaxTurns = Lower(d.MaxTurns, int(turns))
 	}
 	return nil
 }
@@ -42,7 +42,7 @@ func (d *draft) readCost(n *node) *Error {
 	if !ok || dollars == 0 && n.shape != null {
 		return n.want("a number of dollars above zero, such as 0.5")
 	}
-	d.MaxCost = lower(d.MaxCost, dollars)
+	d.MaxCost = Lower(d.MaxCost, dollars)
 	return nil
 }
 
@@ -63,6 +63,6 @@ func (d *draft) readClock(n *node) *Error {
 	if err != nil || limit < 0 {
 		return n.want(want)
 	}
-	d.Checkpoint = lower(d.Checkpoint, limit)
+	d.Checkpoint = Lower(d.Checkpoint, limit)
 	return nil
 }

@@ -136,7 +136,7 @@ func (t *teamFile) enlist(a Agent, member bool) *Agent {
 	if schema, ok := t.handoffs[strings.ToLower(a.Name)]; ok {
 		a.Schema = schema
 	}
-	a.MaxTurns = lower(a.MaxTurns, t.maxTurns)
+	a.MaxTurns = Lower(a.MaxTurns, t.maxTurns)
 	a.Isolate = a.Isolate || member && t.isolate && a.Mode != tool.ReadOnly && len(tool.Keep(a.Tools, []string{"write", "edit", "shell"})) > 0
 	return &a
 }

@@ -9,16 +9,13 @@ import (
 	"github.com/cadre/cadre/event"
 )
 
-// Person stands for the person where an agent's name would.
-const Person = "the person"
-
 // ErrEnded is in the error for a command that comes too late.
 var ErrEnded = errors.New("has already ended")
 
 // Send carries out a command from the person or an agent. A message that it
 // accepts is stored, and will be read.
 func (t *Tree) Send(from string, c event.Command) error {
-	if from == Person && c.Action == event.Message {
+	if from == event.Person && c.Action == event.Message {
 		if err := t.Submit(context.Background(), c.Text); err != nil {
 			return err
 		}
@@ -75,12 +72,10 @@ func (n *Node) deliver(from, text string, answers bool) error {
 	case n.parent == nil:
 		t.raised, t.refused = 0, false
 	}
-	t.emit(event.Event{Type: event.Mailed, Agent: n.Name, Text: letterhead(from) + text})
+	t.emit(event.Event{Type: event.Mailed, Agent: n.Name, Text: event.Letter(from, text)})
 	n.nudge()
 	return nil
 }
-
-func letterhead(from string) string { return "[cadre] Message from " + from + ":\n" }
 
 // Withdraw takes back the person's messages that an agent has not read, and
 // returns them. No job may be running, or the agent could be reading them.
@@ -89,7 +84,7 @@ func (t *Tree) Withdraw(name string) (texts []string) {
 	defer t.mu.Unlock()
 	if a := t.state.Agent(name); a != nil {
 		for _, mail := range a.Mail {
-			if text, ok := strings.CutPrefix(mail, letterhead(Person)); ok {
+			if from, text := event.OpenLetter(mail); from == event.Person {
 				t.emit(event.Event{Type: event.Withdrawn, Agent: name, Text: mail})
 				texts = append(texts, text)
 			}

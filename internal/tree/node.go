@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +16,7 @@ import (
 	"github.com/cadre/cadre/internal/limit"
 	"github.com/cadre/cadre/internal/models"
 	"github.com/cadre/cadre/internal/policy"
+	"github.com/cadre/cadre/internal/spec"
 	"github.com/cadre/cadre/internal/tools"
 	"github.com/cadre/cadre/llm"
 	"github.com/cadre/cadre/tool"
@@ -89,7 +89,7 @@ func (t *Tree) start(ctx context.Context, parent *Node, a *event.Agent) *Node {
 	}
 	n.ctx, n.cancel = context.WithCancelCause(ctx)
 	n.brood, n.dismiss = context.WithCancelCause(n.ctx)
-	n.maxTurns, n.site = tighter(n.maxTurns, a.MaxTurns), t.enter(n)
+	n.maxTurns, n.site = spec.Lower(n.maxTurns, a.MaxTurns), t.enter(n)
 	if n.unfit = n.equip(); n.unfit == nil {
 		n.join() // here, so that children run in the order that they were asked for
 	}
@@ -107,9 +107,6 @@ func (n *Node) equip() (err error) {
 	n.endpoint = n.tree.endpoint(n.model)
 	return n.claimExclusive()
 }
-
-// tighter returns the lower of two limits, of which 0 is none.
-func tighter[T int | ~int64](a, b T) T { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
 // run is the agent's whole life. All that it holds is given back here.
 func (n *Node) run(files *tools.Attachment) {
@@ -167,7 +164,7 @@ func (n *Node) work(files *tools.Attachment) (answer string, err error) {
 	defer expire(nil)
 	checkpoint := n.Spawn.Checkpoint
 	if n.Name != event.Lead {
-		checkpoint = tighter(checkpoint, n.tree.Checkpoint)
+		checkpoint = spec.Lower(checkpoint, n.tree.Checkpoint)
 	}
 	n.clock = limit.NewClock(checkpoint, func() { expire(agent.ErrTimeUp) })
 	defer n.clock.Stop()

@@ -102,12 +102,6 @@ func (l *log) track(e event.Event) {
 	}
 }
 
-func (l *log) inTools(agent string) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return len(l.calls[agent]) > 0
-}
-
 func (l *log) extend(d *growingDraft, e event.Event) {
 	if d == nil || d.billed {
 		l.drafted++

@@ -9,8 +9,6 @@ import (
 	"github.com/cadre/cadre/event"
 )
 
-const fromPerson = "[cadre] Message from the person:\n"
-
 // An Entry is one part of an agent's conversation.
 type Entry struct {
 	Index     int          `json:"index"`
@@ -64,7 +62,7 @@ func (t *transcript) apply(e event.Event) {
 		if i := slices.Index(t.mail, e.Text); i >= 0 {
 			t.mail = slices.Delete(t.mail, i, i+1)
 		}
-		t.add(e, Entry{Kind: "note", Text: "Withdrawn unread: " + strings.TrimPrefix(e.Text, fromPerson)})
+		t.add(e, Entry{Kind: "note", Text: "Withdrawn unread: " + wordsOf(e)})
 	case event.Told:
 		t.told(e)
 	case event.Replied:
@@ -108,11 +106,19 @@ func (t *transcript) add(e event.Event, entry Entry) {
 // mailed shows a message when it is sent, which may be long before it is read.
 func (t *transcript) mailed(e event.Event) {
 	entry := Entry{Kind: "note", Text: e.Text, Unread: true}
-	if e.From == "" {
-		entry.Kind, entry.Text = "user", strings.TrimPrefix(e.Text, fromPerson)
+	if _, _, written := e.Words(); written {
+		entry.Kind, entry.Text = "user", wordsOf(e)
 	}
 	t.add(e, entry)
 	t.mail = append(t.mail, e.Text)
+}
+
+// wordsOf returns a mail's text. It still names its sender, unless that is the person.
+func wordsOf(mail event.Event) string {
+	if from, text, _ := mail.Words(); from == event.Person {
+		return text
+	}
+	return mail.Text
 }
 
 func (t *transcript) told(e event.Event) {

@@ -5,13 +5,11 @@ import (
 	"errors"
 	"net/http"
 	"reflect"
-	"slices"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/cadre/cadre"
-	"github.com/cadre/cadre/event"
 )
 
 const (
@@ -134,24 +132,10 @@ func (s *Server) overview() view {
 		update("approvals", approvalList{approvals(working)})
 		agents := liveAgents(working, "")
 		shown := min(len(agents), shownAgents)
-		update("agents", agentList{s.withoutEndedCalls(agents[:shown]), len(agents) - shown})
+		update("agents", agentList{agents[:shown], len(agents) - shown})
 		update("sessions", closed.with(open, listed))
 		return err
 	}
-}
-
-// withoutEndedCalls returns a copy of agents in which those that are back at the model are doing nothing else.
-func (s *Server) withoutEndedCalls(agents []LiveAgent) []LiveAgent {
-	agents = slices.Clone(agents)
-	for i, a := range agents {
-		if c := s.hold(a.Session, nil); c != nil {
-			if a.Status == event.Running && !c.log.inTools(a.Name) {
-				agents[i].Doing = ""
-			}
-			c.release()
-		}
-	}
-	return agents
 }
 
 func (c *conversation) treeView() view {
