@@ -1,7 +1,7 @@
 package journal
 
 import (
-	"context"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -145,17 +145,19 @@ func (e Entry) own(mode string, watch Watcher) (*Journal, error) {
 func (e Entry) owner() *flock.Flock { return flock.New(filepath.Join(string(e), "owner")) }
 
 // lock waits just long enough for another process's call of Owned to pass.
+// It counts tries, since on a stalled machine a deadline can pass before the first.
 func (e Entry) lock() (release func(), err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
-	defer cancel()
 	lock := e.owner()
-	if _, err = lock.TryLockContext(ctx, 5*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		err = ErrOwned
+	for tries := 1; ; tries++ {
+		got, err := lock.TryLock()
+		if got {
+			return func() { lock.Close() }, nil
+		}
+		if err != nil || tries == 40 {
+			return nil, fmt.Errorf("session %s: %w", e.ID(), cmp.Or(err, ErrOwned))
+		}
+		time.Sleep(5 * time.Millisecond)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("session %s: %w", e.ID(), err)
-	}
-	return func() { lock.Close() }, nil
 }
 
 // Owned reports whether a live process has the session open.

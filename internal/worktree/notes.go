@@ -115,7 +115,8 @@ func (c *Checkout) Notes(t Tree) (notes Notes, err error) {
 	} else if err != nil {
 		return notes, err
 	}
-	return notes, json.Unmarshal(data, &notes)
+	err = json.Unmarshal(data, &notes)
+	return notes, err
 }
 
 func (c *Checkout) notesFile(t Tree) string { return c.private(filepath.Base(t.Dir) + ".notes") }

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -36,6 +37,7 @@ type exporter struct {
 	grpc     bool
 	client   *http.Client
 	resource message
+	patience time.Duration // at the end; 0 goes by how the collector has answered
 
 	queue   chan message
 	dropped bool
@@ -55,6 +57,9 @@ func newExporter(env func(string) string) *exporter {
 		return nil
 	}
 	x := &exporter{header: http.Header{}, grpc: strings.EqualFold(option("PROTOCOL"), "grpc")}
+	if ms, err := strconv.ParseUint(env("OTEL_BSP_EXPORT_TIMEOUT"), 10, 32); err == nil {
+		x.patience = time.Duration(ms) * time.Millisecond
+	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	for key, value := range pairs(option("HEADERS")) {
 		x.header.Set(key, value)
@@ -173,7 +178,7 @@ func (x *exporter) close() error {
 	if x.healthy.Load() {
 		patience = provenTime
 	}
-	timer := time.AfterFunc(patience, func() { x.abort(errors.New("the collector did not answer in time")) })
+	timer := time.AfterFunc(cmp.Or(x.patience, patience), func() { x.abort(errors.New("the collector did not answer in time")) })
 	defer timer.Stop()
 	<-x.done
 	if x.err == nil && x.dropped {
