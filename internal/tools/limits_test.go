@@ -9,6 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/cadre/cadre/internal/policy/secret"
 	"github.com/cadre/cadre/internal/tools"
 )
 
@@ -68,6 +69,16 @@ func TestGrepRedactsBeforeItClips(t *testing.T) {
 		if got := a.do("grep", args{"pattern": pattern}).Text; strings.Contains(got, "qq") || !strings.Contains(got, "[redacted]") {
 			t.Errorf("%s: got %q", pattern, got)
 		}
+	}
+}
+
+func TestGrepKnowsAKeysLinesWithoutItsEnds(t *testing.T) {
+	key := "-----BEGIN PRIVATE KEY-----\n" + strings.Repeat(strings.Repeat("Qq1/", 16)+"\n", 25) + "Qq1=\n-----END PRIVATE KEY-----\n"
+	a := newAgent(t, files{"key": key + "Qq\n", "long": strings.Repeat("x\n", 65_000) + key}) // across two reads
+	a.Confine(tools.Limits{Redact: secret.New(nil).Redact})
+	got := a.do("grep", args{"pattern": "Qq"}).Text
+	if strings.Contains(got, "Qq1") || strings.Count(got, ":[cadre:redacted:private-key]\n") != 52 || !strings.Contains(got, "key:29:Qq\n") {
+		t.Errorf("got %s", got)
 	}
 }
 

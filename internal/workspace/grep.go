@@ -123,8 +123,8 @@ func (w *Workspace) search(ctx context.Context, p *pattern, limit int, work <-ch
 	s := newSieve(p.prog)
 	for b := range work {
 		for _, path := range b.paths {
-			scan(ctx, path, buf[:], p, s, func(number int, line []byte) bool {
-				b.found = append(b.found, Match{w.Rel(path), number, w.excerpt(p, line)})
+			scan(ctx, path, buf[:], p, s, func(number int, before, line []byte) bool {
+				b.found = append(b.found, Match{w.Rel(path), number, p.excerpt(w.redact(before, line))})
 				return len(b.found) < limit
 			})
 			if len(b.found) == limit {
@@ -135,8 +135,9 @@ func (w *Workspace) search(ctx context.Context, p *pattern, limit int, work <-ch
 	}
 }
 
-// scan yields the matching lines of a file, which it reads through buf.
-func scan(ctx context.Context, path string, buf []byte, p *pattern, s *sieve, yield func(number int, line []byte) bool) {
+// scan yields the matching lines of a file, which it reads through buf. With each
+// comes text before it, which goes back to the start of a private key that it is in.
+func scan(ctx context.Context, path string, buf []byte, p *pattern, s *sieve, yield func(number int, before, line []byte) bool) {
 	if ctx.Err() != nil {
 		return
 	}
@@ -157,7 +158,7 @@ func scan(ctx context.Context, path string, buf []byte, p *pattern, s *sieve, yi
 	for number := 1; ctx.Err() == nil; {
 		end := n
 		if err == nil {
-			end = bytes.LastIndexByte(buf, '\n') + 1
+			end = beforeKey(buf[:bytes.LastIndexByte(buf, '\n')+1])
 		}
 		if end == 0 && len(buf) >= maxLine {
 			end = n
@@ -165,7 +166,7 @@ func scan(ctx context.Context, path string, buf []byte, p *pattern, s *sieve, yi
 		counted := 0
 		for start, line := range p.lines(s, buf[:end]) {
 			number += bytes.Count(buf[counted:start], []byte("\n"))
-			if counted = start; !yield(number, line) {
+			if counted = start; !yield(number, buf[:start], line) {
 				return
 			}
 		}
@@ -182,20 +183,26 @@ func scan(ctx context.Context, path string, buf []byte, p *pattern, s *sieve, yi
 	}
 }
 
-// excerpt returns line, or of a long one the part around its first match.
-func (w *Workspace) excerpt(p *pattern, line []byte) string {
-	if redact := w.limits.Redact; redact != nil {
-		line = []byte(redact(string(line)))
+// redact returns line without its secrets. Only what is before it can tell that it is part of a key.
+func (w *Workspace) redact(before, line []byte) string {
+	if w.limits.Redact == nil {
+		return string(line)
 	}
+	text := w.limits.Redact(string(before[beforeKey(before):]) + string(line))
+	return text[strings.LastIndexByte(text, '\n')+1:]
+}
+
+// excerpt returns line, or of a long one the part around its first match.
+func (p *pattern) excerpt(line string) string {
 	if len(line) <= maxShown {
-		return Legible(string(line))
+		return Legible(line)
 	}
 	start := 0
-	if match := p.FindIndex(line); match != nil { // else it was in a secret
+	if match := p.FindStringIndex(line); match != nil { // else it was in a secret
 		start = max(0, match[0]-maxShown/3)
 	}
 	end := min(len(line), start+maxShown)
-	text := strings.ToValidUTF8(string(line[start:end]), "")
+	text := strings.ToValidUTF8(line[start:end], "")
 	if start > 0 {
 		text = "…" + text
 	}

@@ -25,8 +25,8 @@ type Limits struct {
 	Writable bool     // confined commands may write the workspace
 	Guard    Guard
 
-	// Redact takes secrets out of output. It is given whole lines and whole PEM
-	// blocks, from any goroutine.
+	// Redact takes secrets out of output. It is given whole lines, and PEM
+	// blocks from their start, from any goroutine.
 	Redact func(string) string
 
 	// Fence lists paths that are read-only to every command, confined or not,

@@ -30,10 +30,7 @@ func (r *redactor) pass(p []byte) []byte {
 			end += i + 1 - maxKey
 		}
 	}
-	if start := openKey(r.held[:end]); start >= 0 && end-start < maxKey {
-		end = start
-	}
-	return r.take(end)
+	return r.take(beforeKey(r.held[:end]))
 }
 
 // flush returns all that was held back.
@@ -48,15 +45,17 @@ func (r *redactor) take(n int) []byte {
 	return []byte(safe)
 }
 
-// openKey returns where the line starts that opens a private key which text does not close, or -1.
-func openKey(text []byte) int {
-	if !bytes.Contains(text, []byte("-----BEGIN")) { // far quicker than a search from the end
-		return -1
+// beforeKey returns where the line starts that opens a private key which text does not close, or else len(text).
+func beforeKey(text []byte) int {
+	tail := text[max(0, len(text)-maxKey):]
+	if !bytes.Contains(tail, []byte("-----BEGIN")) { // far quicker than a search from the end
+		return len(text)
 	}
 	at := bytes.LastIndex(text, []byte("-----BEGIN"))
 	header, _, _ := bytes.Cut(text[at:], []byte("\n"))
-	if !bytes.Contains(header, []byte("PRIVATE KEY")) || bytes.Contains(text[at:], []byte("-----END")) {
-		return -1
+	start := bytes.LastIndexByte(text[:at], '\n') + 1
+	if !bytes.Contains(header, []byte("PRIVATE KEY")) || bytes.Contains(text[at:], []byte("-----END")) || len(text)-start >= maxKey {
+		return len(text)
 	}
-	return bytes.LastIndexByte(text[:at], '\n') + 1
+	return start
 }
