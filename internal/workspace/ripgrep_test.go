@@ -80,6 +80,7 @@ func besideRipgrep(b *testing.B, args []string, search func() (int, error)) {
 	if _, err := exec.LookPath("rg"); err != nil {
 		b.Skip(err)
 	}
+	_, _ = search() // or the first would pay for a cold cache
 	var rgWall, cpu, rgCPU time.Duration
 	for b.Loop() {
 		before := cpuTime()
