@@ -142,11 +142,14 @@ func (h *Host) load(ctx context.Context, path string) (*module, error) {
 	if err != nil {
 		return nil, err
 	}
+	if code, err = prepare(code); err != nil {
+		return nil, err
+	}
 	if err := h.start(); err != nil {
 		return nil, err
 	}
 	// Only with several workers does compiling notice a stop.
-	compiled, err := h.runtime.CompileModule(experimental.WithCompilationWorkers(ctx, max(2, runtime.GOMAXPROCS(0))), preemptible(code))
+	compiled, err := h.runtime.CompileModule(experimental.WithCompilationWorkers(ctx, max(2, runtime.GOMAXPROCS(0))), code)
 	if err != nil {
 		return nil, fmt.Errorf("it does not load as a WASI preview 1 module: %w", err)
 	}

@@ -2,6 +2,7 @@ package wasm
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"math/rand/v2"
 	"os"
@@ -58,13 +59,36 @@ func TestFaultyModulesSayWhy(t *testing.T) {
 	}
 }
 
+func TestAModuleCannotDeclareWhatWouldPassItsMemory(t *testing.T) {
+	const table, exports = "\x04\x04\x01\x70\x00\x01", "\x07\x0a\x01"
+	leb := func(n uint64) string { return string(binary.AppendUvarint(nil, n)) }
+	sized := func(content string) string { return string(appendSized(nil, []byte(content))) }
+	module := string(assemble(""))
+	head, _, _ := strings.Cut(module, exports)
+	withLocals := func(n uint64) string {
+		return head + "\x0a" + sized("\x02\x02\x00\x0b"+sized("\x01"+leb(n)+"\x7e\x0b"))
+	}
+	for module, want := range map[string]string{
+		strings.Replace(module, table, "\x04"+sized("\x01\x70\x00"+leb(maxEntries)), 1):                   "exited without an answer",
+		strings.Replace(module, table, "\x04"+sized("\x01\x70\x00"+leb(1<<27)), 1):                        "a table of over 1000000",
+		strings.Replace(module, table, "\x04"+sized("\x01\x40\x00\x70\x00"+leb(1<<27)+"\xd2\x00\x0b"), 1): "a table of over 1000000",
+		withLocals(maxLocals):               "exited without an answer",
+		withLocals(1<<32 - 1):               "over 50000 locals",
+		head + "\x07" + sized(leb(1<<32-1)): "a section of over 1000000",
+	} {
+		if err := load(t.Context(), t, []byte(module)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%x: got %v, want %s", module, err, want)
+		}
+	}
+}
+
 func TestDamagedModulesKeepTheirHeaderAndLoseNothing(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 20000 {
 		module := assemble("\x20\x00\x10\x01")
 		module[random.IntN(len(module))] = byte(random.Uint32())
 		module = module[:len(module)-random.IntN(2)*random.IntN(len(module))]
-		if got := preemptible(module); len(got) < len(module) || !slices.Equal(got[:min(8, len(module))], module[:min(8, len(module))]) {
+		if got, err := prepare(module); err == nil && (len(got) < len(module) || !slices.Equal(got[:min(8, len(module))], module[:min(8, len(module))])) {
 			t.Fatalf("%x became %x", module, got)
 		}
 	}
