@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/experimental"
 	"github.com/tetratelabs/wazero/experimental/sysfs"
 
 	"github.com/cadre/cadre/internal/workspace"
@@ -53,7 +54,7 @@ func newInstance(r wazero.Runtime, compiled wazero.CompiledModule, g grants) *in
 		WithFSConfig(wazero.NewFSConfig().(sysfs.FSConfig).WithSysFSMount(&in.files, "/"))
 	in.next, in.stop = iter.Pull(func(yield func(string) bool) {
 		in.yield = yield
-		m, err := r.InstantiateModule(in.ctx, compiled, config)
+		m, err := r.InstantiateModule(experimental.WithMemoryAllocator(in.ctx, experimental.MemoryAllocatorFunc(newMemory)), compiled, config)
 		if in.crash = err; err == nil {
 			m.Close(in.ctx)
 		}
