@@ -72,6 +72,8 @@ func (t *task) run(ctx context.Context, m *a2a.Message) error {
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
+	case isLarge(err) && !heard:
+		return errLarge
 	case !heard || t.Task == "":
 		return fmt.Errorf("no task came of the message (%s). The agent may have got it, so it is not sent again", cmp.Or(err, errors.New("the stream ended")).Error())
 	}
@@ -134,6 +136,8 @@ func (t *task) poll(ctx context.Context) error {
 		if err == nil {
 			misses = 0
 			t.apply(found)
+		} else if isLarge(err) {
+			return errLarge
 		} else if misses++; misses == maxMisses || errors.Is(err, a2a.ErrTaskNotFound) {
 			return fmt.Errorf("the task %s was lost (%s), and is not started again", t.Task, err.Error())
 		}

@@ -16,6 +16,10 @@ const TokensEnv = "CADRE_A2A_TOKENS"
 
 const maxBody = 64 << 20
 
+var errLarge = fmt.Errorf("its answer is over %d MiB; ask it for less", maxBody>>20)
+
+func isLarge(err error) bool { return errors.As(err, new(*http.MaxBytesError)) }
+
 // readEntry returns no origin for a malformed entry of TokensEnv, any part of which may be a token.
 func readEntry(entry string) (at, token string) {
 	address, token, _ := strings.Cut(entry, "=")

@@ -17,8 +17,8 @@ type wire interface {
 	sdk.Transport
 	// expect says that a request is about to be sent.
 	expect()
-	// lastWords returns what the server has said of itself, for an error.
-	lastWords() string
+	// explain adds to the error of a broken link what the wire knows of the cause.
+	explain(error) error
 	// cut ends the server, or the connections to it.
 	cut()
 }
@@ -95,10 +95,7 @@ func (l *link) explain(ctx context.Context, err error) error {
 	case unsent:
 		err = request.Err // without the URL, which may hold a token
 	}
-	if words := l.wire.lastWords(); words != "" {
-		return fmt.Errorf("%w; its stderr ends with:\n%s", err, words)
-	}
-	return err
+	return l.wire.explain(err)
 }
 
 func (l *link) closeWhenIdle() {

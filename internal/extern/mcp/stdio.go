@@ -72,12 +72,15 @@ func (p *pipe) Close() error { return p.Stdin.Close() }
 
 func (p *pipe) expect() { p.flow.Store(0) }
 
-func (p *pipe) lastWords() string {
+func (p *pipe) explain(err error) error {
 	select {
 	case <-p.drained:
 	case <-time.After(linger):
 	}
-	return p.tail.String()
+	if words := p.tail.String(); words != "" {
+		return fmt.Errorf("%w; its stderr ends with:\n%s", err, words)
+	}
+	return err
 }
 
 func (p *pipe) cut() {
