@@ -55,9 +55,8 @@ func (c *Client) Agents(name string) ([]LiveAgent, error) {
 	var wg sync.WaitGroup
 	for i, socket := range sockets {
 		wg.Go(func() {
-			var body reply
-			body, errs[i] = c.call(http.MethodGet, strings.TrimSuffix(socket, suffix), "/v1/agents?name="+url.QueryEscape(name), nil)
-			if agents[i] = body.Agents; isGone(errs[i]) {
+			agents[i], errs[i] = c.agentsOf(strings.TrimSuffix(socket, suffix), name)
+			if isGone(errs[i]) {
 				errs[i] = nil
 				c.sweep(socket)
 			}
@@ -65,6 +64,16 @@ func (c *Client) Agents(name string) ([]LiveAgent, error) {
 	}
 	wg.Wait()
 	return slices.Concat(agents...), errors.Join(errs...)
+}
+
+// agentsOf asks again after a broken connection, which a session that is just ending leaves.
+func (c *Client) agentsOf(session, name string) ([]LiveAgent, error) {
+	path := "/v1/agents?name=" + url.QueryEscape(name)
+	body, err := c.call(http.MethodGet, session, path, nil)
+	if failed, ok := errors.AsType[*url.Error](err); ok && !failed.Timeout() {
+		body, err = c.call(http.MethodGet, session, path, nil)
+	}
+	return body.Agents, err
 }
 
 func isGone(err error) bool {
