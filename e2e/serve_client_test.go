@@ -3,12 +3,14 @@
 package e2e
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"iter"
+	"net"
 	"net/http"
 	"strconv"
 	"strings"
@@ -82,6 +84,22 @@ func (s *service) get(path string) served { return s.do(s.request(s.Context(), "
 
 func (s *service) post(path string, body any) served {
 	return s.do(s.request(s.Context(), "POST "+path, body))
+}
+
+// promise begins a request by hand, and leaves its body of so many bytes to the caller.
+func (s *service) promise(path string, size int) net.Conn {
+	conn, err := net.Dial("tcp", strings.TrimPrefix(s.url, "http://"))
+	must(s, err)
+	s.Cleanup(func() { conn.Close() })
+	must(s, conn.SetDeadline(time.Now().Add(patience)))
+	fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n", path, serverToken, size)
+	return conn
+}
+
+func (s *service) statusOn(conn net.Conn) int {
+	resp, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	must(s, err)
+	return resp.StatusCode
 }
 
 func (r served) at(path string) gjson.Result { return gjson.Get(r.body, path) }

@@ -3,9 +3,7 @@
 package e2e
 
 import (
-	"bufio"
 	"context"
-	"fmt"
 	"net"
 	"net/http"
 	"path/filepath"
@@ -80,13 +78,13 @@ func TestServeRefusesBadRequestsAndStartsNothing(t *testing.T) {
 
 func TestServeGivesUpOnASlowBody(t *testing.T) {
 	s := newLab(t, nil).service()
-	conn, err := net.Dial("tcp", strings.TrimPrefix(s.url, "http://"))
-	must(t, err)
-	defer conn.Close()
-	fmt.Fprintf(conn, "POST /subagents/run HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nContent-Length: 99\r\n\r\n{", serverToken)
-	resp, err := http.ReadResponse(bufio.NewReader(conn), nil)
-	must(t, err)
-	equal(t, resp.StatusCode, 408)
+	var conns []net.Conn
+	for _, path := range []string{"/subagents/run", "/a2a/scout"} {
+		conns = append(conns, s.promise(path, 99))
+	}
+	for _, conn := range conns {
+		equal(t, s.statusOn(conn), 408)
+	}
 }
 
 func TestServeMakesATokenAndExplainsMistakes(t *testing.T) {

@@ -69,6 +69,9 @@ func (t *Ticket) Leave() {
 	}
 }
 
+// In reports whether t, which may be nil, is for s.
+func (t *Ticket) In(s *Slots) bool { return t != nil && t.slots == s }
+
 // Held returns how many slots are taken.
 func (s *Slots) Held() int {
 	s.mu.Lock()
@@ -92,6 +95,3 @@ func (s *Slots) admit() {
 		close(t.admitted)
 	}
 }
-
-// In reports whether t, which may be nil, is for s.
-func (t *Ticket) In(s *Slots) bool { return t != nil && t.slots == s }

@@ -41,6 +41,7 @@ type Server struct {
 	ctx  context.Context // ends jobs and streams
 	stop context.CancelFunc
 	jobs sync.WaitGroup
+	room chan struct{} // holds a token for each open session
 
 	mu            sync.Mutex
 	conversations map[string]*conversation // those that are open or being read
@@ -49,7 +50,7 @@ type Server struct {
 
 // NewServer returns a server, on which Serve must be called.
 func NewServer(c Config) (_ *Server, err error) {
-	s := &Server{config: c, conversations: make(map[string]*conversation)}
+	s := &Server{config: c, room: make(chan struct{}, maxSessions), conversations: make(map[string]*conversation)}
 	for i, w := range c.Workspaces {
 		if c.Workspaces[i].history, err = cadre.OpenHistory(s.options(w)); err != nil {
 			return nil, err
@@ -61,22 +62,6 @@ func NewServer(c Config) (_ *Server, err error) {
 	})
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	return s, nil
-}
-
-// Mount serves h at pattern, behind the token and within the limit on bodies.
-// Its requests outlast the jobs, so that they can tell how those ended.
-func (s *Server) Mount(pattern string, h http.Handler) {
-	outlasting := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		ctx, leave := context.WithCancel(context.WithoutCancel(r.Context()))
-		defer leave()
-		context.AfterFunc(r.Context(), func() {
-			if s.ctx.Err() == nil {
-				leave()
-			}
-		})
-		h.ServeHTTP(w, r.WithContext(ctx))
-	})
-	s.mux.Handle(pattern, s.authorized(http.MaxBytesHandler(outlasting, maxBody)))
 }
 
 // Serve answers requests until ctx ends. Then it interrupts every job, and closes every session.
