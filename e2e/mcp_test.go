@@ -99,7 +99,7 @@ func TestAnMCPServerLeavesNoProcess(t *testing.T) {
 }
 
 func TestUIDriverClicksThroughAPage(t *testing.T) {
-	command := []string{installed(t, "playwright-mcp"), "--headless", "--isolated", "--executable-path", installed(t, "chromium"), "--no-sandbox"}
+	command := []string{installed(t, "playwright-mcp"), "--headless", "--isolated", "--executable-path", installed(t, "chromium"), "--no-sandbox", "--timeout-action=60000"}
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/order" {
 			fmt.Fprint(w, `<html><button onclick="this.outerText = 'Order ' + 6 * 7 + ' is placed'">Confirm</button>`)

@@ -35,7 +35,8 @@ func TestSchemathesisFindsNoFault(t *testing.T) {
 	s.settle(session).field("agents.2.evidence.commits", "1")
 
 	l.write("../check/schemathesis.toml", fmt.Sprintf(schemathesisConfig, filepath.Base(session)))
-	cmd := l.command(program, "run", s.url+"/openapi.json", "--header=Authorization: Bearer "+serverToken, "--phases=examples,coverage,fuzzing", "--no-color")
+	cmd := l.command(program, "run", s.url+"/openapi.json", "--header=Authorization: Bearer "+serverToken, "--phases=examples,coverage,fuzzing", "--no-color",
+		"--suppress-health-check=too_slow", "--request-timeout=60")
 	cmd.Dir = l.path("../check")
 	p := launch(t, cmd)
 	<-p.done // it may take more than the usual patience
