@@ -3,19 +3,13 @@
 package e2e
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"io"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/cadre/cadre/llm/llmtest"
 )
@@ -38,13 +32,14 @@ var limits = []limit{
 	{"settings", mib, 64 * gib, fileOfSize(".cadre/config.toml", "#", plainRun), "done", "at most 1 MiB"},
 	{"instructions", 256 * kib, 64 * gib, fileOfSize("AGENTS.md", "", plainRun), "done", "256 KB"},
 	{"rule", 4096 - len("task:"), 100 * kib, flagged("--deny task:%s"), "done", "longer than 4096 bytes"},
-	{"piped input", 64 * mib, 64 * gib, fileOfSize("input", "", plainRun+" <input"), "done", "over 1 GiB"},
+	{"piped input", gib, 64 * gib, fileOfSize("input", "", plainRun+" <input"), "done", "over 1 GiB"},
 
 	{"agent file", mib, 64 * gib, fileOfSize(agentPath, agentHead+"---\n", checkAgents), "tested", "larger than 1 MB"},
 	{"frontmatter", 63 * kib, 1000 * kib, agentKeys(func(n int) string { return "#" + xs(n) }), "tested", "within 64 KB"},
 	{"tools and rules", 31 * kib, 60 * kib, agentKeys(func(n int) string { return "tools: [" + strings.Repeat("mcp:db/"+xs(57)+",", n/64) + "]" }), "tested", "32 KB"},
 	{"values", 2490, 30_000, agentKeys(func(n int) string { return "x: [" + strings.Repeat("1,", n) + "]" }), "tested", "5000 values"},
 	{"nesting", 31, 30_000, agentKeys(func(n int) string { return "x: " + nested("[", "]", n) }), "tested", "32 levels"},
+	{"plugins", 32, 2000, agentKeys(func(n int) string { return "plugins: [" + strings.Repeat("tested.md,", n) + "]" }), "cadre trust", "more than 32 plugins"},
 	{"agents folder", 20_000, 21_000, func(l *lab, n int) string {
 		l.write(agentPath, agentHead+"---\n")
 		return fmt.Sprintf("(cd .cadre/agents; seq %d | xargs touch); cadre agents", n-1)
@@ -58,6 +53,10 @@ var limits = []limit{
 	{"schema", 256 * kib, 16 * mib, schemaOf(func(n int) string { return `{"title":"` + xs(n-12) + `"}` }), "{}", "larger than 256 KB"},
 	{"subschemas", 9999, 80_000, schemaOf(func(n int) string { return `{"anyOf":[{}` + strings.Repeat(",{}", n-1) + "]}" }), "{}", "more than 10000 subschemas"},
 	{"schema nesting", 63, 20_000, schemaOf(func(n int) string { return nested(`{"items":`, "}", n, "{}") }), "{}", "64 levels"},
+	{"untracked file", 100_000_000, 64 * gib, func(l *lab, n int) string {
+		l.serve(script{"job": {shell("ls large"), echo}})
+		return fileOfSize("large", "", plainRun+" --worktree")(l, n)
+	}, "[exit 0]", "over 100 MB"},
 
 	{"map items", 100_000, 30_000_000, mapOver(1), `unknown agent "nobody"`, "over 100000 items"},
 	{"map bytes", 1000, gib, mapOver(64 * kib), `unknown agent "nobody"`, "over 64 MiB"},
@@ -70,6 +69,10 @@ var limits = []limit{
 	{"claim", 1000, 100_000, leadCalls(func(_ *lab, n int) llmtest.Step {
 		return call("task", args{"description": "child", "prompt": "child", "owns": numbered("src/%d/**", n)})
 	}), "general-0 completed", "1000 globs"},
+	{"report", 15_000, 15 * mib, func(l *lab, n int) string {
+		l.serve(script{"job": {tasks("child"), echo}, "child": {say(xs(n/2) + "middle" + xs(n/2))}})
+		return plainRun
+	}, "middle", "cut to fit; the full"},
 
 	{"read lines", 2000, 5_000_000, leadReads(func(n int) string { return strings.Repeat("\n", n-1) + "last" }), "last", "continue with offset 2001"},
 	{"read bytes", 49 * kib, 16 * mib, leadReads(func(n int) string { return xs(n) + "last" }), "last", "cut -b"},
@@ -87,38 +90,11 @@ var limits = []limit{
 	{"command", 120 * kib, mib, leadCalls(func(_ *lab, n int) llmtest.Step { return shell("echo ran #" + xs(n-10)) }), "ran\n", "120 KB"},
 	{"command output", 30 * kib, 100 * mib, leadCalls(func(_ *lab, n int) llmtest.Step { return shell(fmt.Sprintf("yes %s | head -c %d", xs(79), n)) }), "[exit 0]", "32 MB"},
 	{"command timeout", 1800, gib, leadCalls(func(_ *lab, n int) llmtest.Step { return call("shell", args{"command": "true", "timeout": n}) }), "[exit 0]", "up to 1800"},
-
-	{"URL", 8000, mib, leadCalls(func(l *lab, n int) llmtest.Step { return call("fetch", args{"url": (l.URL + "/web/" + xs(n))[:n]}) }), "Welcome", "over 8000"},
-	{"page", 10_000_000, 64 * gib, leadFetches(func(w http.ResponseWriter, _ *http.Request, n int) { pour(w, "a line of text\n", n) }), "of 10000000", "over 10 MB"},
-	{"redirects", 10, gib, leadFetches(func(w http.ResponseWriter, r *http.Request, n int) {
-		if hops, _ := strconv.Atoi(r.URL.Path[1:]); hops < n {
-			http.Redirect(w, r, fmt.Sprint("/", hops+1), http.StatusFound)
-		} else {
-			fmt.Fprint(w, "arrived")
-		}
-	}), "arrived", "over 10 times"},
-	{"HTML nesting", 500, 1_000_000, leadFetches(func(w http.ResponseWriter, _ *http.Request, n int) { fmt.Fprint(w, nested("<div>", "", n, "inside")) }), "inside", "512"},
-	{"table columns", 2000, 1_000_000, leadFetches(func(w http.ResponseWriter, _ *http.Request, n int) {
-		fmt.Fprint(w, "<table><tr><td>cell", strings.Repeat("<td>", n-1))
-	}), "cell", "intricate"},
-
-	{"event", 15 * mib, 64 * gib, modelStreams(func(w io.Writer, n int) {
-		fmt.Fprint(w, `data: {"padding":"`)
-		pour(w, "x", n)
-		fmt.Fprint(w, "\"}\n\n")
-	}), "done", "16 MB an event"},
-	{"reply", 15 * mib, 64 * gib, modelStreams(func(w io.Writer, n int) {
-		event := `data: {"choices":[{"delta":{"reasoning":"` + xs(4*kib) + "\"}}]}\n\n"
-		pour(w, event, n-n%len(event))
-	}), "done", "16 MB of content"},
-
-	{"MCP tools", 1000, 3000, serverWith(func(n int) (int, int) { return n, 1 }), "answered", "1000 tools"},
-	{"MCP message", 15 * mib, 24 * mib, serverWith(func(n int) (int, int) { return 1, n }), "answered", "the MCP server db"},
 }
 
 func TestEachLimitTakesWhatIsUnderItAndRefusesWhatIsFarOver(t *testing.T) {
 	t.Parallel()
-	for _, c := range limits {
+	for _, c := range slices.Concat(limits, peerLimits) {
 		for n, want := range map[int]string{c.under: c.taken, c.over: c.refused} {
 			t.Run(fmt.Sprint(c.name, "=", n), func(t *testing.T) {
 				l := newLab(t, script{"": {say("done")}})
@@ -136,7 +112,7 @@ func TestEachLimitTakesWhatIsUnderItAndRefusesWhatIsFarOver(t *testing.T) {
 // capped runs line with 512 MiB for each process, which the race detector could not live in.
 // If it hangs, all its processes end before the test gives up.
 func (l *lab) capped(line string) *process {
-	return launch(l, l.command("timeout", "55", "sh", "-c", "ulimit -d 524288; exec 2>&1; "+line)).wait()
+	return launch(l, l.command("timeout", "55", "sh", "-c", "ulimit -S -d 524288; exec 2>&1; "+line)).wait()
 }
 
 const (
@@ -227,12 +203,17 @@ func mapOver(length int) sizedInput {
 	}
 }
 
+// roomyRun is plainRun with these settings, on a model whose context holds any call.
+func (l *lab) roomyRun(settings ...string) string {
+	l.settings(strings.Join(append(settings, "[models.'chat/small']\ncontext_window = 100_000_000"), "\n"))
+	return plainRun + " -m chat/small"
+}
+
 // leadCalls has the lead take a step, and answer with its results.
 func leadCalls(step func(l *lab, n int) llmtest.Step) sizedInput {
 	return func(l *lab, n int) string {
-		l.settings("[models.'chat/small']\ncontext_window = 100_000_000") // holds any call
 		l.serve(script{"job": {step(l, n), echo}, "child": {say("done")}})
-		return plainRun + " -m chat/small --allow fetch:" + strings.TrimPrefix(l.URL, "http://")
+		return l.roomyRun() + " --allow fetch:" + strings.TrimPrefix(l.URL, "http://")
 	}
 }
 
@@ -248,47 +229,4 @@ func onFile(head string, step llmtest.Step) sizedInput {
 		fileOfSize("f", head, "")(l, n)
 		return step
 	})
-}
-
-func (l *lab) host(handler http.HandlerFunc) string {
-	web := httptest.NewServer(handler)
-	l.Cleanup(web.Close)
-	return web.URL
-}
-
-func leadFetches(serve func(w http.ResponseWriter, r *http.Request, n int)) sizedInput {
-	return func(l *lab, n int) string {
-		url := l.host(func(w http.ResponseWriter, r *http.Request) { serve(w, r, n) })
-		l.serve(script{"job": {call("fetch", args{"url": url}), echo}})
-		return plainRun + " --allow fetch:" + strings.TrimPrefix(url, "http://")
-	}
-}
-
-// modelStreams has a model send some events before its answer.
-func modelStreams(events func(w io.Writer, n int)) sizedInput {
-	return func(l *lab, n int) string {
-		url := l.host(func(w http.ResponseWriter, r *http.Request) {
-			_, _ = io.Copy(io.Discard, r.Body)
-			events(w, n)
-			fmt.Fprint(w, `data: {"choices":[{"delta":{"content":"done"},"finish_reason":"stop"}]}`+"\n\n")
-		})
-		return "OPENAI_COMPATIBLE_BASE_URL=" + url + " " + plainRun + " -m openai-compatible/big"
-	}
-}
-
-// serverWith has the lead call an MCP server with so many tools, and so long a result.
-func serverWith(sizes func(n int) (tools, result int)) sizedInput {
-	return func(l *lab, n int) string {
-		tools, result := sizes(n)
-		server := mcp.NewServer(&mcp.Implementation{Name: "db"}, nil)
-		for _, name := range numbered("t%d", tools) {
-			server.AddTool(&mcp.Tool{Name: name, InputSchema: args{"type": "object"}}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-				return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "answered " + xs(result)}}}, nil
-			})
-		}
-		url := l.host(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil).ServeHTTP)
-		l.settings(fmt.Sprintf("[mcp.db]\nurl = %q", url))
-		l.serve(script{"job": {call("mcp__db__t0", args{}), echo}})
-		return plainRun
-	}
 }

@@ -2,8 +2,10 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
 	"strings"
 	"time"
@@ -13,13 +15,17 @@ type request struct {
 	Method, Body, Error string
 	Status              int
 	Config              json.RawMessage
-	Arguments           struct{ Op, A, B string }
+	Arguments           struct {
+		Op, A, B string
+		N        int // how much; without end if 0
+	}
 }
 
 var (
 	in, out = json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
 	calls   int
 	kept    *os.File
+	held    []any
 )
 
 func main() {
@@ -40,6 +46,7 @@ func main() {
 
 func do(r request) (text string, err error) {
 	calls++
+	n := cmp.Or(r.Arguments.N, math.MaxInt)
 	switch a, b := r.Arguments.A, r.Arguments.B; r.Arguments.Op {
 	case "state":
 		return fmt.Sprintf("call %d, config %s, env %d", calls, r.Config, len(os.Environ())), nil
@@ -71,23 +78,31 @@ func do(r request) (text string, err error) {
 	case "append":
 		_, err = kept.WriteString(a)
 	case "hoard":
-		for err == nil {
-			_, err = os.Open(a)
+		for ; n > 0 && err == nil; n-- {
+			kept, err = os.Open(a)
+			held = append(held, kept)
 		}
 	case "fetch":
 		out.Encode(map[string]any{"fetch": map[string]string{"url": a, "method": "POST", "body": b}})
 		err = in.Decode(&r)
 		return fmt.Sprint(r.Status, " ", r.Body, r.Error), err
+	case "skim": // a response that is too long to decode quickly
+		out.Encode(map[string]any{"fetch": map[string]string{"url": a}})
+		line := make([]byte, 16<<20)
+		n, err := os.Stdin.Read(line)
+		return string(line[max(n-200, 0):n]), err
 	case "loop":
 		for os.WriteFile(a, nil, 0o644); ; calls++ {
 		}
 	case "sleep":
 		time.Sleep(time.Hour)
 	case "grow":
-		return fmt.Sprint(len(strings.Repeat("x", 300<<20))), nil
+		for ; n > 0; n -= 1 << 20 {
+			held = append(held, strings.Repeat("x", 1<<20))
+		}
 	case "flood":
-		for {
-			fmt.Print(strings.Repeat("x", 1<<16))
+		for ; n > 0; n -= 1 << 10 {
+			os.Stderr.Write(make([]byte, 1<<10))
 		}
 	case "chatter":
 		fmt.Println("a log line")

@@ -2,6 +2,7 @@ package a2a_test
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/http"
 	"os"
@@ -157,6 +158,26 @@ func TestACancelEndsTheAgentFirst(t *testing.T) {
 		t.Error("the model's request lives on")
 	}
 	s.cancel(s.send(fresh, text("ask"), a2a.TaskStateInputRequired, "Which?"))
+}
+
+func TestOnlyTheLatestThousandTasksAreRemembered(t *testing.T) {
+	s := serve(t, Script{"go": {asks, Echo}})
+	open := s.send(fresh, text("go"), a2a.TaskStateInputRequired, "Which?")
+	first := s.send(fresh, text(" "), a2a.TaskStateRejected, "empty")
+	for _, c := range []struct {
+		more int
+		want error
+	}{{998, nil}, {100, a2a.ErrTaskNotFound}} {
+		for range c.more {
+			s.send(fresh, text(" "), a2a.TaskStateRejected, "empty")
+		}
+		page, err := s.client.ListTasks(t.Context(), &a2a.ListTasksRequest{})
+		s.must(err)
+		if _, err := s.client.GetTask(t.Context(), &a2a.GetTaskRequest{ID: first.TaskID}); !errors.Is(err, c.want) || page.TotalSize != 1000 {
+			t.Errorf("%d tasks are kept; the oldest that has ended: %v", page.TotalSize, err)
+		}
+	}
+	s.send(open, text("blue"), a2a.TaskStateCompleted, "blue")
 }
 
 func TestFailuresSayWhy(t *testing.T) {
