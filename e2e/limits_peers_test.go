@@ -46,7 +46,7 @@ var peerLimits = []limit{
 	{"table columns", 2000, 1_000_000, leadFetches(func(w http.ResponseWriter, _ *http.Request, n int) {
 		fmt.Fprint(w, "<table><tr><td>cell", strings.Repeat("<td>", n-1))
 	}), "cell", "intricate"},
-	{"HTML nodes", 600_000, 2_400_000, leadFetches(func(w http.ResponseWriter, _ *http.Request, n int) {
+	{"HTML nodes", 600_000, 1_400_000, leadFetches(func(w http.ResponseWriter, _ *http.Request, n int) {
 		fmt.Fprint(w, "<p>inside", strings.Repeat("<br>", n))
 	}), "inside", "intricate"},
 	{"query", 400, mib, leadSearches(func(n int) (int, int) { return n, 1 }), "hit 1\n", "400 characters"},

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -16,12 +17,12 @@ import (
 	"github.com/cadre/cadre/internal/workspace"
 )
 
-// assemble returns a module with a table, whose _start calls with 60 a function that has this code.
+// assemble returns a module with a table and a memory, whose _start calls with 60 a function that has this code.
 func assemble(code string) []byte {
 	section := func(id byte, content string) string { return string(appendSized([]byte{id}, []byte(content))) }
 	body := func(code string) string { return string(appendSized(nil, []byte(code+"\x0b"))) }
 	return []byte("\x00asm\x01\x00\x00\x00" + section(1, "\x02\x60\x00\x00\x60\x01\x7f\x00") + section(3, "\x02\x00\x01") + section(4, "\x01\x70\x00\x01") +
-		section(7, "\x01\x06_start\x00\x00") + section(10, "\x02"+body("\x00\x41\x3c\x10\x01")+body("\x01\x02\x7e"+code)))
+		section(5, "\x01\x00\x01") + section(7, "\x01\x06_start\x00\x00") + section(10, "\x02"+body("\x00\x41\x3c\x10\x01")+body("\x01\x02\x7e"+code)))
 }
 
 func load(ctx context.Context, t *testing.T, module []byte) error {
@@ -56,6 +57,17 @@ func TestFaultyModulesSayWhy(t *testing.T) {
 		if err := load(t.Context(), t, assemble(code)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", code, err, want)
 		}
+	}
+}
+
+func TestGrowingToTheLimitTakesLittleMoreThanIt(t *testing.T) {
+	const growUntilRefused = "\x03\x40\x41\x01\x40\x00\x41\x7f\x47\x0d\x00\x0b"
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	err := load(t.Context(), t, assemble(growUntilRefused))
+	runtime.ReadMemStats(&after)
+	if taken := after.TotalAlloc - before.TotalAlloc; taken < maxMemory || taken > maxMemory*3/2 {
+		t.Errorf("it took %d MiB: %v", taken>>20, err)
 	}
 }
 
