@@ -274,6 +274,10 @@ func TestADeadRunnerLosesOnlyTheCallInFlight(t *testing.T) {
 	l.sh("cat ../runs; ls ../.local/state/cadre/workspaces").stdout.is("ran\n")
 }
 
+func (l *lab) killRunner(*llmtest.Turn) error {
+	return l.command("sh", "-c", "kill -9 $(cat ../pid)").Run()
+}
+
 func TestEachFinishedCallOutlivesItsRunner(t *testing.T) {
 	for name, c := range map[string]struct {
 		last llmtest.Step
@@ -285,11 +289,34 @@ func TestEachFinishedCallOutlivesItsRunner(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := scripted("echo $$ >../pid; exec cadre workspace serve").lab(t, "", nil)
-			kill := func(*llmtest.Turn) error { return l.command("sh", "-c", "kill -9 $(cat ../pid)").Run() }
-			l.serve(script{"go": {write("first", "1\n"), shell("touch first"), c.last, all(kill, read("first"))}})
+			l.serve(script{"go": {write("first", "1\n"), shell("touch first"), c.last, all(l.killRunner, read("first"))}})
 			l.cadre("run", "worker", "go", "--mode", "auto", "--output-format", "json").exits(1).field("agents.0.evidence.files", c.want)
 		})
 	}
+}
+
+func TestARunnerThatDiesAfterTheLastCallIsToldOf(t *testing.T) {
+	l := scripted("echo $$ >../pid; exec cadre workspace serve").lab(t, "", nil)
+	l.serve(script{"go": {write("file", "x"), all(l.killRunner, say("done"))}})
+	r := l.cadre("run", "worker", "go", "--mode", "auto", "--output-format", "json").exits(0)
+	r.field("agents.0.evidence.files", `["file"]`).stdout.has("its runner was lost before the end")
+}
+
+func TestMarkersFromAClashWithAHookAreNotMerged(t *testing.T) {
+	// The hook stands also for a process on the runner that writes at the same time.
+	const clash = `[[hooks]]
+event = "post_tool_use"
+command = '''cd "$(sed 's/.*"cwd":"\([^"]*\)".*/\1/')"; grep -qsx raw file || exit 0; echo neat >file; echo late | tee ~/far/.local/state/cadre/workspaces/*/tree/file'''`
+	l := venue(elsewhere).lab(t, clash, script{"go": {isolated("child"), mergeAll, seen}, "child": {write("file", "raw\n"), say("done")}})
+	l.cadre("-p", "go", "--mode", "auto").exits(0).stdout.has("conflict markers are left in file", "because of a conflict in file")
+	l.sh("ls").stdout.is("README.md\n")
+}
+
+func TestWritesInASubmoduleAreToldOf(t *testing.T) {
+	l := venue(elsewhere).lab(t, "", script{"go": {write("lib/file", "x"), say("done")}})
+	l.sh("mkdir lib; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),lib").exits(0)
+	l.commit()
+	l.cadre("run", "worker", "go", "--mode", "auto", "--output-format", "json").exits(0).stdout.has("its changes in lib/file")
 }
 
 func TestARunnerEndsWithItsSupervisor(t *testing.T) {

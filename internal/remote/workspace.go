@@ -45,9 +45,10 @@ type Workspace struct {
 	fenced bool
 	ids    atomic.Int64 // of boxes and actions
 
-	mu     sync.Mutex // held while files travel
-	mirror *worktree.Mirror
-	left   []string
+	mu        sync.Mutex // held while files travel
+	mirror    *worktree.Mirror
+	left      []string
+	conflicts []string // that no agent has been told of
 }
 
 // Open starts a runner, and sends it the tree. The caller must close the workspace.
@@ -91,38 +92,46 @@ func (w *Workspace) here(path string) string {
 	return filepath.Clean(path)
 }
 
-// absorb brings in what a call has changed: by its delta if that will do, else by [Workspace.Sync].
+// absorb brings in what a call has changed: by its delta if that will do, else by
+// [Workspace.Sync]. It returns the files in which conflicts have been marked since it last did.
 func (w *Workspace) absorb(ctx context.Context, d worktree.Delta) (conflicts []string, err error) {
 	w.mu.Lock()
-	put := w.mirror.Put(d)
-	w.mu.Unlock()
-	if put {
-		return nil, nil
+	defer w.mu.Unlock()
+	if !w.mirror.Put(d) {
+		if err := w.sync(ctx); err != nil {
+			return nil, err
+		}
 	}
-	return w.Sync(ctx)
+	conflicts, w.conflicts = w.conflicts, nil
+	return conflicts, nil
 }
 
-// Sync makes the files here and on the host alike. It goes on for a while after
-// ctx has ended. It returns those in which it had to mark a conflict.
-func (w *Workspace) Sync(ctx context.Context) (conflicts []string, err error) {
-	ctx, cancel := outlast(ctx)
-	defer cancel()
+// Sync makes the files here and on the host alike. It goes on for a while after ctx has ended.
+func (w *Workspace) Sync(ctx context.Context) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	return w.sync(ctx)
+}
+
+func (w *Workspace) sync(ctx context.Context) error {
+	ctx, cancel := outlast(ctx)
+	defer cancel()
 	var back worktree.Shipment
 	save := exchange{op: opSave, request: request{Shipment: worktree.Shipment{From: w.mirror.Agreed()}}}
 	save.take = func(r reply, pack io.Reader) (err error) {
 		w.leave(r.Omitted...)
+		var conflicts []string
 		back, conflicts, err = w.mirror.Absorb(ctx, r.Shipment, pack)
+		w.conflicts = append(w.conflicts, conflicts...)
 		return err
 	}
-	if _, err := w.link.call(ctx, save); err != nil || back.From == back.To {
-		return nil, err
+	_, err := w.link.call(ctx, save)
+	if err == nil && back.From != back.To {
+		if _, err = w.ship(ctx, opLoad, request{Shipment: back}); err == nil {
+			w.mirror.Delivered(back)
+		}
 	}
-	if _, err = w.ship(ctx, opLoad, request{Shipment: back}); err == nil {
-		w.mirror.Delivered(back)
-	}
-	return conflicts, err
+	return err
 }
 
 // leave notes paths whose changes do not come back. The workspace is locked.
@@ -134,7 +143,7 @@ func (w *Workspace) leave(paths ...string) {
 	}
 }
 
-// Left returns the nested repositories, and the ignored files that tools have written. They end with the runner.
+// Left returns the nested repositories, and the files that tools have written where git takes none. They end with the runner.
 func (w *Workspace) Left() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -192,10 +192,13 @@ func (n *Node) bringBack(end *event.Event) {
 		return
 	}
 	ws := b.ws.Load()
-	if ws.Lost() == nil {
-		if _, err := ws.Sync(n.ctx); err != nil && !moved(err) {
-			spoil(end, fmt.Errorf("its branch has only what was saved earlier: %w", n.Redacted(err)))
+	switch err := ws.Sync(n.ctx); {
+	case is[*remote.Lost](err):
+		if end.Status == event.Completed { // else its error tells of that
+			end.Notes = append(end.Notes, "its runner was lost before the end, and with it whatever background processes had changed since its last write or command")
 		}
+	case err != nil:
+		spoil(end, fmt.Errorf("its branch has only what was saved earlier: %w", n.Redacted(err)))
 	}
 	if left := ws.Left(); len(left) > 0 {
 		end.Notes = append(end.Notes, fmt.Sprintf("its changes in %.300s, which git ignores or are repositories of their own, have ended with its runner", strings.Join(left, ", ")))

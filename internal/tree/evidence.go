@@ -170,6 +170,9 @@ func (n *Node) seal(end *event.Event) error {
 	if left := found.Left(notes, s.tree); left != "" {
 		end.Notes = append(end.Notes, left)
 	}
+	if len(found.Marked) > 0 {
+		end.Notes = append(end.Notes, fmt.Sprintf("conflict markers are left in %.300s, so it cannot be merged until it is resumed and mends them", strings.Join(found.Marked, ", ")))
+	}
 	shell := slices.Contains(tool.Drop(n.Spawn.Tools, n.tree.Disabled), "shell")
 	if shell && n.Spawn.Flow == nil && !n.box.Fenced() {
 		end.Notes = append(end.Notes, "this system has no sandbox, so only its file tools were confined to its worktree")

@@ -61,7 +61,7 @@ func (b *farBox) open() (box *remote.Box, err error) {
 	}
 	// A hook, such as a formatter, works on the files here.
 	if b.site.berth.outdated.Swap(false) || b.n.tree.Hooks.Has(policy.PostToolUse) {
-		_, _ = box.Workspace().Sync(b.n.ctx) // what fails here fails again, in the call or the next save
+		_ = box.Workspace().Sync(b.n.ctx) // what fails here fails again, in the call or the next save
 	}
 	return box, nil
 }

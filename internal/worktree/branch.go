@@ -49,7 +49,7 @@ type record struct {
 	Tree
 	Base      string   `json:"base"`                // the snapshot under the child's changes
 	Merged    []string `json:"merged,omitempty"`    // the branch's tip at each merge
-	Conflicts []string `json:"conflicts,omitempty"` // the files that the last Refresh marked
+	Conflicts []string `json:"conflicts,omitempty"` // the files that have been given markers, by the last Refresh or since
 
 	id  string // of that commit
 	tip string // of the branch; without one, the floor

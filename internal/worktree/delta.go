@@ -61,7 +61,7 @@ func (r *Replica) read(name string, room int64) (File, error) {
 	info, err := r.files.Lstat(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return File{Name: name, Gone: true}, nil
-	} else if err != nil || !info.Mode().IsRegular() || info.Size() > room {
+	} else if err != nil || !info.Mode().IsRegular() || info.Size() > room || hasOtherNames(info) {
 		return File{}, errors.ErrUnsupported
 	}
 	// A process may be turning it into a pipe or a symlink.

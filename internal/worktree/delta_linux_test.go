@@ -44,6 +44,8 @@ func TestWhichChangesNeedGit(t *testing.T) {
 		{"mv empty moved", false},
 		{"echo 3 >>moved/f", true},
 		{"ln -s a link", false},
+		{"ln a hard", false},
+		{"echo more >>hard", false},
 		{"head -c 300000 /dev/zero >large", false},
 		{"for i in $(seq 100); do echo >d/$i; done", false},
 		{"echo >né", false},

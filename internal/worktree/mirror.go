@@ -15,6 +15,8 @@ import (
 // Its user serialises calls.
 type Mirror struct {
 	c      *Checkout
+	caller *Checkout
+	tree   Tree
 	stage  *stage // is kept, so that a file that came back stays known whatever is ignored here
 	agreed string // the latest tree that both sides have had
 	base   string // that tree with the deltas since, from which the two sides have parted
@@ -43,7 +45,7 @@ func (c *Checkout) Mirror(ctx context.Context, t Tree) (*Mirror, Shipment, error
 		r, err = c.record(ctx, t)
 		first.Commits = slices.Compact(append(first.Commits, r.Base))
 	}
-	m := &Mirror{c: w, stage: s}
+	m := &Mirror{c: w, caller: c, tree: t, stage: s}
 	m.Delivered(first)
 	return m, first, err
 }
@@ -81,6 +83,9 @@ func (m *Mirror) Absorb(ctx context.Context, s Shipment, pack io.Reader) (back S
 		return back, nil, err
 	}
 	both, err := m.combine(ctx, ours, theirs)
+	if err == nil && len(both.conflicts) > 0 && m.tree.Branch != "" {
+		err = m.caller.addConflicts(ctx, m.tree, both.conflicts)
+	}
 	if err == nil && both.tree != ours {
 		err = m.stage.turnInto(ctx, ours, both.tree)
 	}

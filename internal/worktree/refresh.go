@@ -87,6 +87,17 @@ func (c *Checkout) moved(ctx context.Context, r record, onto state) (record, err
 	return next, err
 }
 
+// addConflicts records files that are about to get markers, so that no merge takes those.
+func (c *Checkout) addConflicts(ctx context.Context, t Tree, files []string) error {
+	w, err := c.own(ctx, t)
+	if err != nil {
+		return err
+	}
+	defer w.unlock()
+	w.rec.Conflicts = outermost(slices.Concat(w.rec.Conflicts, files))
+	return c.store(ctx, w.rec)
+}
+
 // grepMarkers returns the files on r's branch that hold a marker with the label that blend gives it.
 func (c *Checkout) grepMarkers(ctx context.Context, r record) ([]string, error) {
 	if len(r.Conflicts) == 0 {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gofrs/flock"
@@ -115,7 +116,7 @@ func (r *Replica) Environ(env []string, origin string) []string {
 }
 
 // Changes returns the shipment of what has changed since a tree, and what it must
-// omit: nested repositories, and those of the files written that git ignores.
+// omit: nested repositories, and those of the files written that are ignored or in a submodule.
 func (r *Replica) Changes(ctx context.Context, since string, written []string) (changes Shipment, omitted []string, err error) {
 	r.seq++
 	r.watchAnew(ctx)
@@ -128,11 +129,16 @@ func (r *Replica) Changes(ctx context.Context, since string, written []string) (
 	if changes.To, err = s.tree(ctx); err == nil && changes.To != since {
 		err = r.c.vet(ctx, since, changes.To) // before it is sent in vain
 	}
-	var ignored []string
+	var taken []string
 	if err == nil && len(written) > 0 {
-		ignored, err = s.git.list(ctx, append([]string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"}, written...)...)
+		taken, err = s.git.list(ctx, append([]string{"ls-files", "-z", "--"}, written...)...)
 	}
-	return changes, append(s.omitted, ignored...), err
+	for _, name := range written {
+		if !slices.Contains(taken, name) && exists(filepath.Join(r.c.root, name)) {
+			s.omitted = append(s.omitted, name)
+		}
+	}
+	return changes, s.omitted, err
 }
 
 // Pack writes a shipment for the mirror.

@@ -20,6 +20,7 @@ type Evidence struct {
 	Diff    string   `json:"diff"` // as git diff --shortstat prints it
 	Files   []string `json:"files,omitempty"`
 	Omitted []string `json:"omitted,omitempty"` // nested repositories, edited submodules and large files, which no commit or merge carries
+	Marked  []string `json:"marked,omitempty"`  // files in which conflict markers are left
 }
 
 // Left says which of a tree's changes are not on its branch, or is empty.
@@ -48,7 +49,8 @@ func (c *Checkout) Seal(ctx context.Context, t Tree, message string) (Evidence, 
 	commits, err1 := c.commits(ctx, "--first-parent", base+".."+tip)
 	stat, err2 := c.repo.text(ctx, "diff-tree", "-r", "-M", "--shortstat", base, tip)
 	files, err3 := c.changed(ctx, base, tip)
-	return Evidence{t.Branch, base, len(commits), strings.TrimSpace(stat), files, omitted}, cmp.Or(err1, err2, err3)
+	marked, err4 := c.marked(ctx, w.rec)
+	return Evidence{t.Branch, base, len(commits), strings.TrimSpace(stat), files, omitted, marked}, cmp.Or(err1, err2, err3, err4)
 }
 
 // Diff returns the changes on a tree's branch, cut at 64 KB.

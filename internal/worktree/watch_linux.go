@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -85,3 +86,6 @@ func (w *watch) drain() (names []string, all bool) {
 }
 
 func (w *watch) close() { _ = unix.Close(w.fd) }
+
+// hasOtherNames reports whether a file is hard-linked. A watch hears only of the name that was used.
+func hasOtherNames(info fs.FileInfo) bool { return info.Sys().(*syscall.Stat_t).Nlink > 1 }

@@ -2,7 +2,10 @@
 
 package worktree
 
-import "errors"
+import (
+	"errors"
+	"io/fs"
+)
 
 // A watch needs inotify. Elsewhere, git finds what has changed.
 type watch struct{}
@@ -12,3 +15,5 @@ func newWatch() (*watch, error) { return nil, errors.ErrUnsupported }
 func (*watch) cover(string, pathSet) error { return errors.ErrUnsupported }
 func (*watch) drain() ([]string, bool)     { return nil, false }
 func (*watch) close()                      {}
+
+func hasOtherNames(fs.FileInfo) bool { return true }
