@@ -13,7 +13,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/config"
@@ -93,9 +92,8 @@ func (o Options) locate() (dir string, dirs config.Dirs, err error) {
 func checkTools(tools []tool.Tool) error {
 	taken := tool.Core()
 	for _, t := range tools {
-		const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 		switch {
-		case t.Name == "" || len(t.Name) > 64 || strings.Trim(t.Name, allowed) != "":
+		case t.Name == "" || len(t.Name) > tool.MaxName || t.Name != tool.PlainName(t.Name):
 			return fmt.Errorf("tool %q: a name is 1 to 64 letters, digits, dashes and underscores", t.Name)
 		case slices.Contains(taken, t.Name):
 			return fmt.Errorf("tool %q: another tool has that name", t.Name)

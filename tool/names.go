@@ -20,6 +20,19 @@ var groups = []struct {
 	{"ask", []string{"ask"}},
 }
 
+// MaxName is the length of a tool's name that every provider takes.
+const MaxName = 64
+
+// PlainName replaces what providers do not take in a tool's name.
+func PlainName(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '-' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' {
+			return r
+		}
+		return '_'
+	}, name)
+}
+
 // Core returns the tools of an agent whose file lists none.
 func Core() []string {
 	var names []string

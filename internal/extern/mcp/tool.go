@@ -21,7 +21,6 @@ import (
 )
 
 const (
-	maxName       = 64 // the least that providers allow
 	maxServerName = 32
 	maxImages     = 8
 )
@@ -61,17 +60,12 @@ func encode(v any, indent string) string {
 // offeredName depends on no other tool, so it stays the same as they come and go.
 func offeredName(server, name string) string {
 	whole := tool.MCPPrefix + server + "__" + name
-	plain := strings.Map(func(r rune) rune {
-		if r == '-' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
-			return r
-		}
-		return '_'
-	}, whole)
-	if plain == whole && len(plain) <= maxName {
+	plain := tool.PlainName(whole)
+	if plain == whole && len(plain) <= tool.MaxName {
 		return plain
 	}
 	suffix := fmt.Sprintf("_%.4x", sha256.Sum256([]byte(name)))
-	return plain[:min(len(plain), maxName-len(suffix))] + suffix
+	return plain[:min(len(plain), tool.MaxName-len(suffix))] + suffix
 }
 
 // resultOf leaves it to the agent to cut the text, and keep the whole in a file.

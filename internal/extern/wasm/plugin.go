@@ -84,8 +84,8 @@ func (p *plugin) describe(ctx context.Context) ([]llm.Tool, error) {
 	}
 	for i, t := range a.Tools {
 		var schema bytes.Buffer
-		if t.Name == "" || t.Name != plain(t.Name) || len(p.stem()+separator+t.Name) > maxName {
-			return nil, fmt.Errorf("the tool %q needs a name of letters, digits, _ and -, at most %d with its file's", t.Name, maxName)
+		if t.Name == "" || t.Name != tool.PlainName(t.Name) || len(p.stem()+separator+t.Name) > tool.MaxName {
+			return nil, fmt.Errorf("the tool %q needs a name of letters, digits, _ and -, at most %d with its file's", t.Name, tool.MaxName)
 		}
 		if json.Compact(&schema, t.Schema) != nil || schema.Bytes()[0] != '{' {
 			return nil, fmt.Errorf(`the tool %q needs a JSON Schema as its "schema"`, t.Name)
@@ -95,23 +95,10 @@ func (p *plugin) describe(ctx context.Context) ([]llm.Tool, error) {
 	return a.Tools, nil
 }
 
-const (
-	separator = "__"
-	maxName   = 64 // as providers have it
-)
-
-// plain replaces what providers do not take in a tool's name.
-func plain(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '-' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' {
-			return r
-		}
-		return '_'
-	}, name)
-}
+const separator = "__"
 
 func (p *plugin) stem() string {
-	return plain(strings.TrimSuffix(filepath.Base(p.Module), filepath.Ext(p.Module)))
+	return tool.PlainName(strings.TrimSuffix(filepath.Base(p.Module), filepath.Ext(p.Module)))
 }
 
 func (p *plugin) tool(described llm.Tool) tool.Tool {
