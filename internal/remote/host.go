@@ -94,7 +94,7 @@ func (h *Host) Handle(ctx context.Context, op string, in io.Reader, out io.Write
 	}
 	// If either fails, the supervisor has given up, or finds the message or the pack cut short.
 	head, _ := json.Marshal(r)
-	_, _ = out.Write(head)
+	_, _ = out.Write(r.Delta.AppendData(head))
 	if r.Shipment.To != r.Shipment.From {
 		h.life.RLock()
 		defer h.life.RUnlock()
@@ -173,7 +173,7 @@ func (h *Host) open(ctx context.Context, req request, pack io.Reader) (reply, er
 	h.gate = policy.NewGate(h.ws, h.scratch).With(policy.Options{
 		Rules: h.rules, Project: filepath.Join(root, t.Project), Protect: slices.Concat(own, t.Protect), Fence: append(slices.Clone(fence), parent, t.Worktrees),
 	})
-	h.limits = tools.Limits{Guard: h.gate, Fence: fence}
+	h.limits = tools.Limits{Guard: h.gate, Fence: fence, Disposable: true}
 	if t.Scans {
 		var keys []string
 		for _, name := range t.KeyNames {

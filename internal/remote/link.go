@@ -158,6 +158,9 @@ func (l *link) call(ctx context.Context, x exchange) (r reply, err error) {
 	defer response.Body.Close()
 	in := &watched{Reader: response.Body}
 	pack, err := receive(in, &r)
+	if err == nil {
+		err = r.Delta.ReadData(pack)
+	}
 	switch {
 	case err != nil:
 		return reply{}, l.fail(ctx, explain(err))

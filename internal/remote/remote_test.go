@@ -140,6 +140,7 @@ func FuzzRunner(f *testing.F) {
 		"", "Welcome\n" + greeting + "2\n", "\x00\x00\x00\x04\x00\x00\x00\x00\x00", `{"Err": "no"}`, `{"Unknown": 1}`, `null`,
 		`{"Effects": [{"Kind": "write", "Target": "/far/../x", "Decision": {"Verdict": 1, "Reason": "r"}}], "Changed": ["../y"], "Text": "t"}`,
 		`{"Effects": [{"Kind": "task", "Target": "worker"}]}`, `{"Effects": [{"Kind": "read", "Decision": {"Verdict": -1}}]}`,
+		`{"Delta": {"Seq": 1, "Files": [{"Name": "a", "Size": 2}]}}xy`, `{"Delta": {"Files": [{"Size": -1}, {"Size": 99999999999}]}}`,
 		`{"Checked": {"Tail": "` + strings.Repeat("x", 5000) + `"}}`,
 	} {
 		f.Add([]byte(seed))
@@ -184,7 +185,7 @@ func FuzzRunner(f *testing.F) {
 	})
 }
 
-// BenchmarkCall reads and writes a file of 4 KB in this process and through a runner process, and gives the medians.
+// BenchmarkCall makes each call in this process and through a runner process by turns, on files of 4 KB, and gives the medians.
 func BenchmarkCall(b *testing.B) {
 	ctx, dir := b.Context(), b.TempDir()
 	env := []string{"HOME=" + b.TempDir(), "PATH=" + os.Getenv("PATH")}
@@ -202,12 +203,16 @@ func BenchmarkCall(b *testing.B) {
 	w := must(Open(ctx, o))
 	defer w.Close()
 
-	near, far := tools.New(must(workspace.Open(dir, env)), dir), w.Box(agent(true))
-	for _, c := range []struct{ tool, path, args string }{
-		{"read", "file", `{"path": "file", "limit": 1%04d}`},
-		{"write", "new", `{"path": "new", "content": "%04096d"}`},
+	// Both fence one folder off from commands, as for any isolated child.
+	near, far := tools.New(must(workspace.Open(dir, env)), dir).Confine(tools.Limits{Fence: []string{dir + "/.git"}}), w.Box(agent(true))
+	defer near.Close()
+	for _, c := range []struct{ name, tool, path, args string }{
+		{"read", "read", "file", `{"path": "file", "limit": 1%04d}`},
+		{"write", "write", "new", `{"path": "new", "content": "%04096d"}`},
+		{"command", "shell", "file", `{"command": "echo %d"}`},
+		{"command that writes", "shell", "file", `{"command": "printf %%4096d %d >file"}`},
 	} {
-		b.Run(c.tool, func(b *testing.B) {
+		b.Run(c.name, func(b *testing.B) {
 			var here, there []time.Duration
 			for b.Loop() {
 				args := fmt.Sprintf(c.args, len(here))

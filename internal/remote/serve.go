@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ type Handler func(ctx context.Context, op string, in io.Reader, out io.Writer) e
 func Serve(ctx context.Context, handle Handler) error {
 	// Unhandled, it would end the process before it had tidied up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	return serve(ctx, pipe{os.Stdin, os.Stdout, func() {}}, handle)
+	return serve(ctx, pipe{bufio.NewReaderSize(os.Stdin, 16<<10), os.Stdout, func() {}}, handle)
 }
 
 func serve(parent context.Context, conn net.Conn, handle Handler) error {

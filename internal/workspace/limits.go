@@ -32,6 +32,8 @@ type Limits struct {
 	// Fence lists paths that are read-only to every command, confined or not,
 	// where the system allows. It needs no Sandbox.
 	Fence []string
+
+	Disposable bool // its files end with this process, so a save need not wait for the disk
 }
 
 // Limited returns w as an agent under l has it.

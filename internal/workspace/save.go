@@ -92,13 +92,13 @@ func (w *Workspace) Save(path string, file File) (Version, error) {
 		return 0, err
 	}
 	data := file.encode()
-	if err := swap(path, data, file.Version); err != nil {
+	if err := w.swap(path, data, file.Version); err != nil {
 		return 0, w.explain(path, err)
 	}
 	return version(data), nil
 }
 
-func swap(path string, data []byte, want Version) error {
+func (w *Workspace) swap(path string, data []byte, want Version) error {
 	var have Version
 	old, info, err := readWritable(path)
 	if err == nil {
@@ -109,7 +109,7 @@ func swap(path string, data []byte, want Version) error {
 	if have != want {
 		return ErrChanged
 	}
-	return inFolder(filepath.Dir(path), func() error { return replace(path, data, info) })
+	return inFolder(filepath.Dir(path), func() error { return replace(path, data, info, !w.limits.Disposable) })
 }
 
 // inFolder makes dir and its parents for create, and takes them back if that fails.
@@ -130,7 +130,7 @@ func inFolder(dir string, create func() error) error {
 }
 
 // replace writes data beside path and renames it over old, which is nil for a new file.
-func replace(path string, data []byte, old fs.FileInfo) error {
+func replace(path string, data []byte, old fs.FileInfo, durable bool) error {
 	perm := fs.FileMode(0o666)
 	if old != nil {
 		perm = 0o600
@@ -146,11 +146,35 @@ func replace(path string, data []byte, old fs.FileInfo) error {
 		keepOwner(f, old)
 		_ = f.Chmod(old.Mode())
 	}
-	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
-		err = os.Rename(temp, path)
+	rename := os.Rename
+	if durable {
+		err = errors.Join(err, f.Sync())
+	} else {
+		rename = supplant
+	}
+	if err = errors.Join(err, f.Close()); err == nil {
+		err = rename(temp, path)
 	}
 	if err != nil {
 		_ = os.Remove(temp)
 	}
 	return err
+}
+
+func supplant(temp, path string) error {
+	dir, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return Supplant(dir, filepath.Base(temp), filepath.Base(path))
+}
+
+// Supplant renames the file temp to name, both directly in dir. Unlike a plain
+// rename over a file, on ext4, it does not go to the disk.
+func Supplant(dir *os.Root, temp, name string) error {
+	if exchange(dir, temp, name) == nil {
+		return dir.Remove(temp)
+	}
+	return dir.Rename(temp, name)
 }

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/cadre/cadre/internal/workspace"
 )
 
 // What a mirror keeps of deltas, before it wants a shipment.
@@ -36,6 +38,9 @@ func (m *Mirror) Put(d Delta) bool {
 		return true // a shipment has overtaken it
 	case d.Seq > m.seq+1 || len(m.ahead.files)+len(d.Files) > maxAheadFiles:
 		return false
+	case len(d.Files) == 0:
+		m.seq = d.Seq
+		return true
 	}
 	root, err := os.OpenRoot(m.c.root)
 	if err != nil {
@@ -61,11 +66,11 @@ func (a *ahead) put(root *os.Root, f File) bool {
 	}
 	there, untouched := a.look(root, f.Name)
 	switch {
-	case !untouched, !there && !holdsFiles(root, path.Dir(f.Name)):
+	case !untouched:
 		return false
 	case !there && f.Gone:
 		return true // a temporary file
-	case f.place(root) != nil:
+	case !there && !holdsFiles(root, path.Dir(f.Name)), f.place(root) != nil:
 		return false
 	}
 	a.files[f.Name], a.size = f, size
@@ -108,21 +113,25 @@ func (a *ahead) look(root *os.Root, name string) (there, untouched bool) {
 	return true, err == nil && bytes.Equal(data, f.Data)
 }
 
-// place makes it so under root. A crash leaves the old content or the new.
+// place makes it so under root. A kill leaves the old content or the new.
 func (f File) place(root *os.Root) error {
 	if f.Gone {
 		return root.Remove(f.Name)
 	}
+	dir, err := root.OpenRoot(path.Dir(f.Name))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
 	temp, perm := ".cadre-"+rand.Text(), fs.FileMode(0o666)
 	if f.Executable {
 		perm = 0o777
 	}
-	err := root.WriteFile(temp, f.Data, perm)
-	if err == nil {
-		err = root.Rename(temp, f.Name)
+	if err = dir.WriteFile(temp, f.Data, perm); err == nil {
+		err = workspace.Supplant(dir, temp, path.Base(f.Name))
 	}
 	if err != nil {
-		_ = root.Remove(temp)
+		_ = dir.Remove(temp)
 	}
 	return err
 }

@@ -25,9 +25,33 @@ type Delta struct {
 // A File is a regular file, or the lack of one.
 type File struct {
 	Name       string // from the root, as git spells it
-	Data       []byte `json:",omitempty"`
+	Size       int64  `json:",omitempty"`
+	Data       []byte `json:"-"` // follows apart
 	Executable bool   `json:",omitempty"`
 	Gone       bool   `json:",omitempty"`
+}
+
+// AppendData adds the content of d's files to b.
+func (d Delta) AppendData(b []byte) []byte {
+	for _, f := range d.Files {
+		b = append(b, f.Data...)
+	}
+	return b
+}
+
+// ReadData reads what [Delta.AppendData] has added.
+func (d Delta) ReadData(r io.Reader) error {
+	room := int64(maxDeltaBytes)
+	for i, f := range d.Files {
+		if f.Size < 0 || f.Size > room || i == maxDeltaFiles {
+			return errors.New("it sent more files than a reply may hold")
+		}
+		d.Files[i].Data, room = make([]byte, f.Size), room-f.Size
+		if _, err := io.ReadFull(r, d.Files[i].Data); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Delta returns what has changed since the last delta or shipment.
@@ -43,7 +67,7 @@ func (r *Replica) Delta() Delta {
 		if err != nil {
 			return Delta{}
 		}
-		d.Files, room = append(d.Files, f), room-int64(len(f.Data))
+		d.Files, room = append(d.Files, f), room-f.Size
 	}
 	return d
 }
@@ -75,7 +99,7 @@ func (r *Replica) read(name string, room int64) (File, error) {
 	}
 	data := make([]byte, info.Size())
 	_, err = io.ReadFull(f, data)
-	return File{Name: name, Data: data, Executable: executable(info)}, err
+	return File{Name: name, Size: info.Size(), Data: data, Executable: executable(info)}, err
 }
 
 func executable(info fs.FileInfo) bool { return info.Mode()&0o100 != 0 }

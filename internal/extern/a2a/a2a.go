@@ -26,7 +26,7 @@ import (
 )
 
 // grace is how long a stop waits for a task's id, and then for its cancellation.
-const grace = 2 * time.Second
+const grace = 5 * time.Second
 
 // A Client reaches the remote agents of one session.
 type Client struct {

@@ -16,7 +16,7 @@ import (
 const (
 	idleConnection = 2 * time.Minute
 	quiet          = 3 * time.Second // after which memory goes back to the system
-	lastWords      = time.Second     // for replies that are owed at the end
+	lastWords      = 3 * time.Second // for replies that are owed at the end
 )
 
 // Config says what a server runs, and for whom.
