@@ -3,6 +3,7 @@
 package queue
 
 import (
+	"runtime"
 	"sync"
 	"time"
 )
@@ -85,6 +86,7 @@ func (q *Queue[T]) drain(linger time.Duration, take func([]T)) {
 			case <-timer.C:
 			case <-q.hurry:
 				timer.Stop()
+				runtime.Gosched() // writers that are ready to run get into this group too
 			}
 		}
 		q.mu.Lock()
