@@ -68,6 +68,9 @@ type encoding struct {
 	data   []byte
 }
 
+// Forget frees what is remembered.
+func (m *Memo) Forget() { m.last.Store(nil) }
+
 // Get returns the encoding for origin, calling encode if it is not the one remembered.
 func (m *Memo) Get(origin string, encode func() []byte) []byte {
 	e := m.last.Load()

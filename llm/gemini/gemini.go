@@ -40,5 +40,5 @@ func newClient(e llm.Endpoint) *wire.Client { return wire.NewClient(e, "X-Goog-A
 
 func (m *model) Stream(ctx context.Context, req *llm.Request, on func(llm.Delta)) (llm.Reply, error) {
 	d := decoder{wire.NewReply(req, on)}
-	return m.Post(ctx, m.path, m.body(req), d.reply, d.decode)
+	return m.Post(ctx, m.path, func() *wire.Body { return m.body(req) }, d.reply, d.decode)
 }

@@ -36,9 +36,11 @@ type Details struct {
 func Show(ctx context.Context, e llm.Endpoint) (Details, error) {
 	e.Extra = nil // meant for chat
 	c := newClient(e)
-	body := c.NewBody(0)
-	body.Set("model", e.Model)
-	shown, err := c.Fetch(ctx, "/api/show", body)
+	shown, err := c.Fetch(ctx, "/api/show", func() *wire.Body {
+		body := c.NewBody(0)
+		body.Set("model", e.Model)
+		return body
+	})
 	if err != nil {
 		return Details{}, err
 	}
@@ -56,7 +58,7 @@ func newClient(e llm.Endpoint) *wire.Client { return wire.NewClient(e, "Authoriz
 func (m *model) Stream(ctx context.Context, req *llm.Request, on func(llm.Delta)) (llm.Reply, error) {
 	think := req.Effort != "" && !m.cannotThink.Load()
 	d := &decoder{reply: wire.NewReply(req, on)}
-	reply, err := m.Post(ctx, "/api/chat", m.body(req, think), d.reply, d.decode)
+	reply, err := m.Post(ctx, "/api/chat", func() *wire.Body { return m.body(req, think) }, d.reply, d.decode)
 	if think && err != nil && reply.Message == nil && strings.Contains(err.Error(), "does not support thinking") {
 		m.cannotThink.Store(true)
 		return m.Stream(ctx, req, on)

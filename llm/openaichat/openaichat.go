@@ -60,7 +60,7 @@ func (m *model) Stream(ctx context.Context, req *llm.Request, on func(llm.Delta)
 	d := &decoder{reply: wire.NewReply(req, on)}
 	d.reply.StopAtDone = true
 	d.reply.Keep(&d.native)
-	reply, err := m.Post(ctx, "/chat/completions", m.body(req, strict), d.reply, d.decode)
+	reply, err := m.Post(ctx, "/chat/completions", func() *wire.Body { return m.body(req, strict) }, d.reply, d.decode)
 	if !strict && err != nil && reply.Message == nil && wire.ContainsAny(err.Error(), "roles must alternate", "role 'user' after role 'tool'") {
 		m.strict.Store(true)
 		return m.Stream(ctx, req, on)

@@ -16,5 +16,5 @@ func New(e llm.Endpoint) llm.Model { return model{wire.NewClient(e, "Authorizati
 
 func (m model) Stream(ctx context.Context, req *llm.Request, on func(llm.Delta)) (llm.Reply, error) {
 	d := &decoder{reply: wire.NewReply(req, on), items: map[string]*openItem{}}
-	return m.Post(ctx, "/responses", m.body(req), d.reply, d.decode)
+	return m.Post(ctx, "/responses", func() *wire.Body { return m.body(req) }, d.reply, d.decode)
 }

@@ -97,28 +97,33 @@ func (b *Body) key(name string) []byte {
 	return []byte(`,"` + name + `":`)
 }
 
-// attach ends the object with the endpoint's own fields, and makes req post it.
-func (b *Body) attach(req *http.Request) error {
+// open ends the object with the endpoint's own fields. Its reader lets go of each piece once that is read.
+func (b *Body) open() (r io.ReadCloser, size int64, err error) {
 	b.skip = false
 	for _, name := range slices.Sorted(maps.Keys(b.extra)) {
 		value, err := encode(b.extra[name])
 		if err != nil {
-			return &llm.Error{Message: fmt.Sprintf("the extra request field %q cannot be sent as JSON: %v", name, err)}
+			return nil, 0, &llm.Error{Message: fmt.Sprintf("the extra request field %q cannot be sent as JSON: %v", name, err)}
 		}
 		quoted := JSON(name)
 		b.pieces = append(b.pieces, b.key(string(quoted[1:len(quoted)-1])), value)
 	}
 	b.Append([]byte("}"))
-	req.Method = http.MethodPost
 	for _, piece := range b.pieces {
-		req.ContentLength += int64(len(piece))
+		size += int64(len(piece))
 	}
+	return io.NopCloser(&b.pieces), size, nil
+}
+
+// attach makes req post a body. For a redirect or a dead connection that is built again, rather than kept.
+func attach(req *http.Request, build func() *Body) (err error) {
+	req.Method = http.MethodPost
 	req.GetBody = func() (io.ReadCloser, error) {
-		unread := slices.Clone(b.pieces) // reading uses them up
-		return io.NopCloser(&unread), nil
+		r, _, err := build().open()
+		return r, err
 	}
-	req.Body, _ = req.GetBody()
-	return nil
+	req.Body, req.ContentLength, err = build().open()
+	return err
 }
 
 // JSON encodes v, which must be encodable, on one line and without escaping HTML.

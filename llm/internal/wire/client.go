@@ -12,6 +12,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync/atomic"
 
 	"github.com/tidwall/gjson"
 
@@ -26,6 +27,8 @@ type Client struct {
 	origin string
 	header http.Header
 	http   http.Client
+
+	inFlight atomic.Int64 // the bytes of the requests that are under way
 }
 
 // NewClient returns a client that sends the endpoint's key in keyHeader; as a
@@ -70,7 +73,7 @@ func stayOnHost(next *http.Request, via []*http.Request) error {
 type Decoder func(event gjson.Result) bool
 
 // Post sends body to path, and has decode fill reply from the answer.
-func (c *Client) Post(ctx context.Context, path string, body *Body, reply *Reply, decode Decoder) (llm.Reply, error) {
+func (c *Client) Post(ctx context.Context, path string, body func() *Body, reply *Reply, decode Decoder) (llm.Reply, error) {
 	x := newExchange(ctx, c.Silence)
 	defer x.close()
 	err := c.send(x, path, body)
@@ -81,7 +84,7 @@ func (c *Client) Post(ctx context.Context, path string, body *Body, reply *Reply
 }
 
 // Fetch returns the JSON at path. With a body it posts that.
-func (c *Client) Fetch(ctx context.Context, path string, body *Body) (gjson.Result, error) {
+func (c *Client) Fetch(ctx context.Context, path string, body func() *Body) (gjson.Result, error) {
 	x := newExchange(ctx, c.Silence)
 	defer x.close()
 	if err := c.send(x, path, body); err != nil {
@@ -118,16 +121,17 @@ func (c *Client) List(ctx context.Context, path, list, name string) ([]string, e
 }
 
 // send makes the request, and leaves x ready to read a successful answer.
-func (c *Client) send(x *exchange, path string, body *Body) error {
+func (c *Client) send(x *exchange, path string, body func() *Body) error {
 	req, err := http.NewRequestWithContext(x.ctx, http.MethodGet, c.BaseURL+path, nil)
 	if err != nil || req.URL.Host == "" || req.URL.Scheme != "http" && req.URL.Scheme != "https" {
 		return &llm.Error{Fault: llm.Unreachable, Message: "the base URL is not valid; write it as http://host:port/path or https://host/path"}
 	}
 	req.Header = c.header.Clone()
 	if body != nil {
-		if err := body.attach(req); err != nil {
+		if err := attach(req, body); err != nil {
 			return err
 		}
+		x.count(&c.inFlight, req.ContentLength)
 	}
 	if err := x.do(&c.http, req); err != nil {
 		return sendFailure(req.URL.Host, err)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"sync/atomic"
 	"time"
 )
 
@@ -32,6 +33,7 @@ type exchange struct {
 	silence  time.Duration
 	clock    *time.Timer
 	response *http.Response
+	uncount  func() // may be nil
 
 	read, eventStart int  // offsets in the answer
 	expectEnd        bool // the reply could stand as it is, so the wait is short
@@ -41,6 +43,12 @@ func newExchange(ctx context.Context, silence time.Duration) *exchange {
 	x := &exchange{silence: silence}
 	x.ctx, x.cancel = context.WithCancelCause(ctx)
 	return x
+}
+
+// count adds the request's size to total, until x is closed.
+func (x *exchange) count(total *atomic.Int64, size int64) {
+	total.Add(size)
+	x.uncount = func() { total.Add(-size) }
 }
 
 func (x *exchange) do(client *http.Client, req *http.Request) (err error) {
@@ -70,6 +78,9 @@ func (x *exchange) drain() {
 }
 
 func (x *exchange) close() {
+	if x.uncount != nil {
+		x.uncount()
+	}
 	if x.clock != nil {
 		x.clock.Stop()
 	}

@@ -38,8 +38,16 @@ func (c *Client) Prompt(p *llm.Prompt, system func(string) any, tool func(llm.To
 	return unpair(both)
 }
 
-// Message returns the encoding of m, which is made once.
+// crowded is the size of all requests under way past which encodings are not kept.
+// They double what a history takes, and so wide a tree is shorter of memory than of CPU.
+const crowded = 32 << 20
+
+// Message returns the encoding of m, which as a rule is made once.
 func (c *Client) Message(m *llm.Message, encode func(*llm.Message) []byte) []byte {
+	if c.inFlight.Load() > crowded {
+		m.Wire.Forget()
+		return encode(m)
+	}
 	return m.Wire.Get(c.origin, func() []byte { return encode(m) })
 }
 

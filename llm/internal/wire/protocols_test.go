@@ -195,6 +195,39 @@ func TestHistoryIsEncodedOnce(t *testing.T) {
 	})
 }
 
+func TestACrowdedModelSendsTheSameAndKeepsNoEncoding(t *testing.T) {
+	eachDialect(t, func(t *testing.T, d dialect) {
+		sent := make(chan string, 1)
+		model := d.Protocol(wiretest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Query().Get("moved") == "" && r.ContentLength < 1<<20 { // so that the body is built twice
+				http.Redirect(w, r, r.URL.Path+"?moved=1", http.StatusTemporaryRedirect)
+				return
+			}
+			body, _ := io.ReadAll(r.Body)
+			if sent <- string(body); len(body) > 1<<20 {
+				<-r.Context().Done()
+			}
+		}))
+		send := func(req *llm.Request) string {
+			_, _ = model.Stream(t.Context(), req, func(llm.Delta) {}) // the answer is empty
+			return <-sent
+		}
+		req, large := wiretest.Conversation(), wiretest.Ask()
+		alone := send(req)
+
+		large.Messages[0].Text = strings.Repeat("x", 33<<20)
+		go model.Stream(t.Context(), large, func(llm.Delta) {}) //nolint:errcheck // it ends with the test
+		<-sent
+		if crowded := send(req); crowded != alone {
+			t.Errorf("sent %s\nthen %s", alone, crowded)
+		}
+		req.Messages[0].Text = "changed"
+		if !strings.Contains(send(req), "changed") {
+			t.Error("an encoding was kept")
+		}
+	})
+}
+
 func TestHistoryOnlyGrows(t *testing.T) {
 	eachDialect(t, func(t *testing.T, d dialect) {
 		req := wiretest.Conversation()
