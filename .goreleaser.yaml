@@ -3,7 +3,7 @@ project_name: cadre
 
 env:
   - CGO_ENABLED=0
-  - GOTOOLCHAIN=go1.26.9 # the standard library is part of the binary, and this one has no known vulnerability
+  - GOTOOLCHAIN=go1.26.10 # the standard library is part of the binary, so take its latest fixes
 
 before:
   hooks:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"syscall"
@@ -161,6 +162,9 @@ func BenchmarkMap(b *testing.B) {
 			var wall, cpu stopwatch
 			var peak int64
 			for b.Loop() {
+				// Linux starts a child's peak memory at its parent's, which other benchmarks have raised.
+				debug.FreeOSMemory()
+				must(b, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
 				began := time.Now()
 				state := l.piped(items(size), "map", "scout", "do {item}", "--output-format", "json").exits(0).cmd.ProcessState
 				wall.lap(began)
