@@ -137,7 +137,7 @@ func (f File) place(root *os.Root) error {
 }
 
 // catchUp has the stage and the base take in what deltas have brought, so that it does not pass for changes made here.
-func (m *Mirror) catchUp(ctx context.Context) error {
+func (m *Mirror) catchUp(ctx context.Context, theirs string) error {
 	if len(m.ahead.files) == 0 {
 		return nil
 	}
@@ -152,7 +152,7 @@ func (m *Mirror) catchUp(ctx context.Context) error {
 			gone = append(gone, name)
 		} else if untouched {
 			present = append(present, name)
-		} else if err := m.stage.set(ctx, f); err != nil {
+		} else if err := m.stageAsSent(ctx, f, theirs); err != nil {
 			return err
 		}
 	}
@@ -166,9 +166,13 @@ func (m *Mirror) catchUp(ctx context.Context) error {
 	return err
 }
 
-// set stages f, whatever the working file holds.
-func (s *stage) set(ctx context.Context, f File) error {
-	id, err := s.git.given(string(f.Data)).text(ctx, "hash-object", "-w", "--stdin", "--path="+f.Name)
+// stageAsSent stages f, whatever the working file now holds. If the tree theirs lacks it,
+// as it does an ignored file, that would read as a deletion in conflict with the change here.
+func (m *Mirror) stageAsSent(ctx context.Context, f File, theirs string) error {
+	if kept, err := m.c.repo.list(ctx, "ls-tree", "-z", "--full-tree", theirs, "--", f.Name); err != nil || len(kept) == 0 {
+		return err
+	}
+	id, err := m.stage.git.given(string(f.Data)).text(ctx, "hash-object", "-w", "--stdin", "--path="+f.Name)
 	if err != nil {
 		return err
 	}
@@ -176,7 +180,7 @@ func (s *stage) set(ctx context.Context, f File) error {
 	if f.Executable {
 		mode = "100755"
 	}
-	return s.git.run(ctx, "update-index", "--add", "--replace", "--cacheinfo", mode+","+id+","+f.Name)
+	return m.stage.git.run(ctx, "update-index", "--add", "--replace", "--cacheinfo", mode+","+id+","+f.Name)
 }
 
 // beLevel notes that the stage holds the base, so that deltas can go on from there.

@@ -117,5 +117,11 @@ func (r *Replica) watchAnew(ctx context.Context) {
 			skip[folder] = true
 		}
 	}
-	r.covered = err == nil && r.watch.cover(r.c.root, skip) == nil
+	if err == nil {
+		err = r.watch.cover(r.c.root, skip)
+	}
+	if r.covered = err == nil; errors.Is(err, syscall.ENOSPC) {
+		r.watch.close() // the user's other programs need the watches that it has taken
+		r.watch = nil
+	}
 }

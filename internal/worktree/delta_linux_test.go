@@ -3,6 +3,7 @@ package worktree_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"testing"
 
 	"github.com/cadre/cadre/internal/worktree"
@@ -107,4 +108,31 @@ func TestNoDeltaWritesOutsideItsTree(t *testing.T) {
 		p.equal(name+" is taken", p.mirror.Put(worktree.Delta{Seq: 1, Files: []worktree.File{{Name: name, Data: []byte("x")}}}), false)
 	}
 	p.equal("files outside", files(p.home), before)
+}
+
+func TestAnIgnoredFileThatIsChangedHereIsNoConflict(t *testing.T) {
+	p := newRepo(t, "").pair()
+	p.equal("a delta is enough", p.save("echo raw >own.log"), true)
+	p.in(p.tree.Dir, "echo formatted >own.log")
+	p.equal("conflicts", p.sync("true"), []string{})
+	p.prints(p.replica.Root(), "cat own.log; git ls-files own.log", "raw")
+}
+
+func TestAFileThatIsExemptFromARuleComesBack(t *testing.T) {
+	p := newRepo(t, `printf 'out/*\n!out/kept\n' >>.gitignore; git commit -qam rules`).pair()
+	for _, script := range []string{"mkdir out", "echo >out/kept", "rm out/kept; echo >out/x.log; ln -s a link", "echo >out/kept"} {
+		p.save(script)
+		p.alike(script)
+	}
+}
+
+func TestATreeWithTooManyFoldersKeepsNoWatches(t *testing.T) {
+	p := newRepo(t, "").pair()
+	watching := fmt.Sprintf(`cat /proc/%d/fdinfo/* 2>/dev/null | grep -c "^inotify.* ino:$(printf %%x $(stat -c %%i .)) " || true`, os.Getpid())
+	p.prints(p.replica.Root(), watching, "1")
+	p.replica.WatchAtMost(3)
+	p.save("mkdir 1 2 3")
+	p.prints(p.replica.Root(), watching, "0")
+	p.equal("a delta is enough", p.save("echo more >>a"), false)
+	p.prints(p.tree.Dir, "tail -1 a", "more")
 }

@@ -72,7 +72,7 @@ func (m *Mirror) Absorb(ctx context.Context, s Shipment, pack io.Reader) (back S
 		}
 	}
 	m.level = false
-	if err := m.catchUp(ctx); err != nil {
+	if err := m.catchUp(ctx, theirs); err != nil {
 		return back, nil, err
 	}
 	if err := m.stage.scan(ctx, setOf(m.c.copied())); err != nil {

@@ -25,6 +25,7 @@ const (
 // directly, since only a read of its own can tell that nothing more is on the way.
 type watch struct {
 	fd      int
+	most    int // folders
 	folders map[int32]string
 	events  [16 << 10]byte
 }
@@ -34,10 +35,10 @@ func newWatch() (*watch, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &watch{fd: fd}, nil
+	return &watch{fd: fd, most: maxWatched}, nil
 }
 
-// cover watches the folders of root, but not those in skip.
+// cover watches the folders of root, but not those in skip. ENOSPC means too many, for it or for the kernel.
 func (w *watch) cover(root string, skip pathSet) error {
 	w.folders = map[int32]string{}
 	return filepath.WalkDir(root, func(dir string, entry fs.DirEntry, err error) error {
@@ -48,8 +49,8 @@ func (w *watch) cover(root string, skip pathSet) error {
 		if skip[name] || entry.Name() == ".git" {
 			return filepath.SkipDir
 		}
-		if len(w.folders) == maxWatched {
-			return errors.New("too many folders")
+		if len(w.folders) == w.most {
+			return unix.ENOSPC
 		}
 		id, err := unix.InotifyAddWatch(w.fd, dir, touches|unix.IN_ONLYDIR|unix.IN_DONT_FOLLOW)
 		w.folders[int32(id)] = name
