@@ -131,16 +131,6 @@ func (w *Workspace) excludes(repo string) *ignorer {
 	return new(ignorer).with(repo, w.linkedText(global)).with(repo, w.linkedText(gitDir+"/info/exclude"))
 }
 
-// gitDirs returns a checkout's own git folder, and the one that it shares with other worktrees.
-func gitDirs(repo string) (own, common string) {
-	own = filepath.Join(repo, ".git")
-	if linked, ok := strings.CutPrefix(smallText(own), "gitdir:"); ok {
-		own = from(repo, linked)
-		return own, from(own, smallText(filepath.Join(own, "commondir")))
-	}
-	return own, own
-}
-
 // excludesFile returns core.excludesFile from the text of a git config file.
 func excludesFile(config string) (path string) {
 	var section string

@@ -30,9 +30,6 @@ const credentials = `
 	~/.cargo/credentials* $CARGO_HOME/credentials* ~/.npmrc ~/.yarnrc.yml ~/.pypirc ~/.gem/credentials
 	~/.m2/settings*.xml ~/.gradle/gradle.properties`
 
-// maxNested is how many repositories inside a workspace are protected. Each slows every command.
-const maxNested = 16
-
 // expand returns the paths in a list, which start with ~, a variable or a
 // slash, and may end with a pattern. Some may not exist.
 func (w *Workspace) expand(list string) (paths []string) {
@@ -88,35 +85,4 @@ func (w *Workspace) toolchains() []string {
 		}
 	}
 	return paths
-}
-
-// repository returns what git reads for the workspace: the whole checkout, and
-// its git folders, wherever they are. A repository of dot files does not count.
-func (w *Workspace) repository() []string {
-	top := w.lineage(w.root)[0]
-	if home, _ := w.Resolve("~"); top != w.root && Within(top, home) {
-		return nil
-	}
-	own, common := gitDirs(top)
-	if !exists(own+"/HEAD") || !exists(common+"/objects") || !exists(common+"/refs") { // a .git file can name any folder
-		return []string{top}
-	}
-	return []string{top, own, common}
-}
-
-// gitFolders returns the workspace's .git, and those of its submodules and of its own folders.
-func (w *Workspace) gitFolders() []string {
-	dirs := matching(w.root, "*")
-	for line := range strings.Lines(smallText(filepath.Join(w.root, ".gitmodules"))) {
-		if key, value, _ := strings.Cut(line, "="); strings.TrimSpace(key) == "path" {
-			dirs = append(dirs, filepath.Join(w.root, strings.TrimSpace(value)))
-		}
-	}
-	var found []string
-	for _, dir := range slices.Insert(dirs, 0, w.root) {
-		if len(found) <= maxNested && isRepository(dir) {
-			found = append(found, filepath.Join(dir, ".git"))
-		}
-	}
-	return append(found, slices.DeleteFunc(w.repository(), func(dir string) bool { return Within(dir, w.root) })...)
 }

@@ -143,18 +143,6 @@ func under(dir, path string) (string, bool) {
 	return strings.CutPrefix(rest, separator)
 }
 
-// lineage returns the folders from the root of dir's repository down to dir.
-// Outside a repository it starts at the workspace's root, or else at dir.
-func (w *Workspace) lineage(dir string) []string {
-	dirs := ancestry(dir)
-	top := slices.IndexFunc(dirs, isRepository)
-	if top < 0 {
-		top = max(0, slices.Index(dirs, w.root))
-	}
-	slices.Reverse(dirs[:top+1])
-	return dirs[:top+1]
-}
-
 // ancestry returns path and the folders around it, from the inside out.
 func ancestry(path string) []string {
 	paths := []string{path}
@@ -163,11 +151,6 @@ func ancestry(path string) []string {
 		paths = append(paths, path)
 	}
 	return paths
-}
-
-func isRepository(dir string) bool {
-	git := filepath.Join(dir, ".git")
-	return exists(git) && !IsPlaceholder(git)
 }
 
 func (w *Workspace) getenv(name string) string { return Getenv(w.env, name) }
