@@ -39,9 +39,10 @@ func addressPattern(text string) (address, error) {
 // addressOf spells each part in one way, as a server would take it.
 func addressOf(u *url.URL) address {
 	host := strings.ToLower(u.Hostname())
+	names := idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false)) // lets * and _ through
 	if ip := net.ParseIP(host); ip != nil {
 		host = ip.String()
-	} else if ascii, err := idna.Lookup.ToASCII(host); err == nil {
+	} else if ascii, err := names.ToASCII(host); err == nil {
 		host = ascii
 	}
 	port := u.Port()

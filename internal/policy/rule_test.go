@@ -163,14 +163,15 @@ func TestGlobsStartAtTheProject(t *testing.T) {
 
 func TestNetworkAndDelegation(t *testing.T) {
 	f := newFixture(t).with(t, "+fetch:*.example.com", "+fetch:https://example.org/docs", "-fetch:Bad.example.com", "-fetch:example.org/docs/*/private",
-		"+fetch:localhost:3000", "+fetch:::1", "+fetch:127.*", "+search:golang *", "-search:*payroll*", "-task:cod*")
+		"+fetch:localhost:3000", "+fetch:::1", "+fetch:127.*", "+search:golang *", "-search:*payroll*", "-task:cod*", "-fetch:*.Bücher.example")
 	of := func(kind tool.Kind, near bool) func(string) tool.Effect {
 		return func(target string) tool.Effect { return tool.Effect{Kind: kind, Target: target, Near: near} }
 	}
 	f.expectAll(t, of(tool.Fetch, false), harmless, "http://a.b.EXAMPLE.com:81/x?y", "https://example.org/docs", "https://example.org/docs/a")
 	f.expectAll(t, of(tool.Fetch, false), readsOut, "https://example.com", "https://a.example.com@example.net", "https://example.net/a.example.com",
 		"http://example.org/docs", "https://example.org/docs2", "https://example.org/docs/%2e%2e/x")
-	f.expectAll(t, of(tool.Fetch, false), never, "https://bad.example.com./", "https://ｂad.example.com", "https://example.org/docs/a//private/b", "nonsense")
+	f.expectAll(t, of(tool.Fetch, false), never, "https://bad.example.com./", "https://ｂad.example.com", "https://example.org/docs/a//private/b", "nonsense",
+		"https://www.xn--bcher-kva.example", "https://a_b.bücher.example")
 	f.expectAll(t, of(tool.Fetch, true), harmless, "http://localhost:3000/a", "http://[0::1]:9/")
 	f.expectAll(t, of(tool.Fetch, true), never, "http://localhost:3001", "http://127.0.0.1", "http://a.example.com")
 	f.expect(t, of(tool.Search, false)("Golang maps"), harmless)
