@@ -3,7 +3,10 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,6 +14,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/cadre/cadre/llm/llmtest"
 )
@@ -225,7 +230,7 @@ func TestABadRunnerFailsOneChildResumably(t *testing.T) {
 	const serve = "exec cadre workspace serve"
 	for name, c := range map[string]struct{ script, want string }{
 		"missing":         {"exec no-such-cadre", "no-such-cadre: not found"},
-		"another version": {"echo cadre workspace protocol 0; cat", `protocol \"0\" and the other \"1\"; install the same version`},
+		"another version": {"echo cadre workspace protocol 0; cat", `protocol \"0\" and the other \"2\"; install the same version`},
 		"no runner":       {"echo Usage: other", `it printed \"Usage: other\" and no greeting`},
 		"endless noise":   {"yes", "no greeting"},
 		"late noise":      {"cadre workspace serve | { head -2; echo and more to say; cat; }", "see that nothing else prints to its stdout"},
@@ -310,6 +315,51 @@ command = '''cd "$(sed 's/.*"cwd":"\([^"]*\)".*/\1/')"; grep -qsx raw file || ex
 	l := venue(elsewhere).lab(t, clash, script{"go": {isolated("child"), mergeAll, seen}, "child": {write("file", "raw\n"), say("done")}})
 	l.cadre("-p", "go", "--mode", "auto").exits(0).stdout.has("conflict markers are left in file", "because of a conflict in file")
 	l.sh("ls").stdout.is("README.md\n")
+}
+
+func TestWhatAStopHookChangesReachesTheRunner(t *testing.T) {
+	const fixer = `[[hooks]]
+event = "agent_stop"
+command = '''cd "$(sed 's/.*"cwd":"\([^"]*\)".*/\1/')"; grep -qsx raw file || exit 0; echo neat >file; echo look again >&2; exit 2'''`
+	l := venue(elsewhere).lab(t, fixer, script{"go": {write("file", "raw\n"), say("done"), shell("echo it is $(cat file)"), echo}})
+	l.cadre("run", "worker", "go", "--mode", "auto").exits(0).stdout.has("it is neat")
+}
+
+func TestWhatAToolHereChangesReachesASharedRunner(t *testing.T) {
+	began, called := make(chan struct{}), make(chan struct{})
+	await := func(c chan struct{}) llmtest.Step {
+		return func(*llmtest.Turn) error {
+			select {
+			case <-c:
+			case <-t.Context().Done():
+			}
+			return nil
+		}
+	}
+	l := newLab(t, script{
+		"go":    {isolated("child"), echo},
+		"child": {write("file", "raw\n"), tasks("user", "bystander"), echo},
+		"user":  {call("mcp__near__tidy", args{}), shell("echo it is $(cat file)"), echo},
+		"bystander": {all(await(began), read("file")), func(t *llmtest.Turn) error {
+			close(called)
+			return say("read")(t)
+		}},
+	})
+	server := mcp.NewServer(&mcp.Implementation{Name: "near"}, nil)
+	mcp.AddTool(server, &mcp.Tool{Name: "tidy"}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
+		close(began)
+		err := await(called)(nil)
+		for _, path := range l.holding("raw\n") {
+			if filepath.Base(path) == "file" && !strings.Contains(path, "/far/") {
+				err = os.WriteFile(path, []byte("neat\n"), 0o666)
+			}
+		}
+		return nil, nil, err
+	})
+	web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	t.Cleanup(web.Close)
+	l.settings(fmt.Sprintf("%s\nmax_depth = 3\n[mcp.near]\nurl = %q", elsewhere(l), web.URL))
+	l.cadre("-p", "go", "--mode", "auto", "--yes").exits(0).stdout.has("it is neat")
 }
 
 func TestWritesInASubmoduleAreToldOf(t *testing.T) {

@@ -27,7 +27,7 @@ import (
 
 const (
 	// Protocol goes up with any change to the messages, or to what they mean.
-	Protocol = "1"
+	Protocol = "2"
 	// ExitMoved is the status with which a runner asks to be started again: its
 	// machine is lost, and there are others. It is EX_TEMPFAIL.
 	ExitMoved = 75

@@ -8,7 +8,6 @@ import (
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/policy"
-	"github.com/cadre/cadre/internal/tools"
 	"github.com/cadre/cadre/llm"
 	"github.com/cadre/cadre/tool"
 )
@@ -29,9 +28,6 @@ func (n *Node) Admit(ctx context.Context, call llm.Call, action tool.Action, ear
 	}
 	if e.Untracked || has(action, tool.Write) {
 		n.beforeChange()
-		if !tools.Has(call.Name) {
-			n.site.berth.outdate() // it works on the files here
-		}
 	}
 	n.Record(e)
 

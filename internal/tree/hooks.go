@@ -24,6 +24,9 @@ func (n *Node) hook(ctx context.Context, p policy.Payload) string {
 	p.Agent, p.Kind, p.Cwd = n.Name, n.Spawn.Agent, t.Workspace.Root()
 	if n.box != nil {
 		p.Cwd = n.site.ws.Root()
+		if p.Event == policy.AgentStart || p.Event == policy.AgentStop {
+			defer n.site.berth.outdate() // it may mend the files here
+		}
 	}
 	t.View(func(s *event.State) { p.Path = s.Path(n.state) })
 	return t.hook(ctx, p)

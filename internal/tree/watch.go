@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cadre/cadre/internal/policy"
+	"github.com/cadre/cadre/internal/tools"
 	"github.com/cadre/cadre/llm"
 	"github.com/cadre/cadre/tool"
 )
@@ -61,6 +62,9 @@ func (n *Node) runToEnd(ctx context.Context, call llm.Call, action tool.Action) 
 			result, err = next.Run(ctx)
 			changed = append(changed, result.Changed...)
 		}
+	}
+	if !tools.Has(call.Name) && (wrote || slices.ContainsFunc(action.Effects, n.untracked)) {
+		n.site.berth.outdate() // it has worked on the files here
 	}
 	result.Changed = changed
 	return result, err
