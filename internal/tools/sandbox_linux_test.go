@@ -149,6 +149,35 @@ func TestGitWorksFromAnyCheckout(t *testing.T) {
 	}, readonly, edit, landlock)
 }
 
+func TestSocketsThatComeAndGoFailNoCommand(t *testing.T) {
+	s := newSite(t, "bubblewrap", nil)
+	short, err := os.MkdirTemp("", "") // a socket's path has 107 bytes
+	check(t, err)
+	defer os.RemoveAll(short)
+	check(t, os.Symlink(s.home+"/project", short+"/p"))
+	done := make(chan struct{})
+	defer close(done)
+	go func() {
+		for i := 0; ; i++ {
+			l, err := net.Listen("unix", fmt.Sprint(short, "/p/", i))
+			if err != nil {
+				return
+			}
+			select {
+			case <-time.After(2 * time.Millisecond):
+				l.Close()
+			case <-done:
+				l.Close()
+				return
+			}
+		}
+	}()
+	a := s.agent("project", readonly, rules{})
+	for range 30 {
+		a.succeeds("true")
+	}
+}
+
 func TestTheHostsSocketsAreOutOfReach(t *testing.T) {
 	inModes(t, func(t *testing.T, m mode) {
 		s := newSite(t, m.jail, nil)

@@ -121,7 +121,7 @@ func denySockets(v *view) {
 		seen[name] = true
 		if path := v.find("/" + name); path != "" && v.at(path) >= readable && !slices.Contains(v.sockets, filepath.Dir(path)) {
 			if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
-				v.paths[path] = denied
+				v.paths[path], v.fleeting = denied, append(v.fleeting, path)
 			}
 		}
 	}

@@ -30,7 +30,7 @@ func mounts(v *view, shut string) (steps []mount) {
 		case a == blank && path == "/tmp":
 			m.Kind, m.Source = bindWritable, v.temp
 		case !isFolder(path):
-			m.Kind, m.Source = bindReadable, shut
+			m.Kind, m.Source, m.Fleeting = bindReadable, shut, slices.Contains(v.fleeting, path)
 		default:
 			if m.Kind = emptyFolder; a == denied || outer == writable {
 				last = append(last, mount{Kind: seal, Target: path})
@@ -116,7 +116,7 @@ func build(stage string, steps []mount) error {
 		defer copies[i].Close()
 	}
 	for i, m := range steps {
-		if err := m.apply(stage, copies[i]); err != nil {
+		if err := m.apply(stage, copies[i]); err != nil && (!m.Fleeting || !errors.Is(err, fs.ErrNotExist)) {
 			return fmt.Errorf("the sandbox cannot mount %s: %w", m.Target, err)
 		}
 	}

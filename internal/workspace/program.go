@@ -35,6 +35,7 @@ type mount struct {
 	Kind           mountKind
 	Source, Target string
 	Make           bool // Target is in a blank folder, and must be made
+	Fleeting       bool // if Target has gone since it was seen, there is nothing to cover
 }
 
 type mountKind int

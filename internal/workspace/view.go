@@ -26,10 +26,11 @@ type view struct {
 	temp, cache string
 	sockets     []string // folders whose sockets are open to it
 
-	paths   map[string]access // resolved; the innermost one around a path decides
-	aliases map[string]string // other names for some of those, which led there by symlinks
-	pinned  []string          // symlinks that must stay as they are
-	missing []string          // those of paths that must not come to exist
+	paths    map[string]access // resolved; the innermost one around a path decides
+	aliases  map[string]string // other names for some of those, which led there by symlinks
+	pinned   []string          // symlinks that must stay as they are
+	missing  []string          // those of paths that must not come to exist
+	fleeting []string          // those that are other programs' sockets, and go when these end
 }
 
 // private lists where people and programs keep what is not for commands.
