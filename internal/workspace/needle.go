@@ -72,6 +72,19 @@ func literal(runes []rune, fold bool) []needle {
 	return []needle{{text, fold}}
 }
 
+// withStrays adds the two characters outside ASCII that are a case of a letter in it, where they could break a needle.
+func withStrays(needles []needle) []needle {
+	for _, stray := range []struct {
+		letter byte
+		text   string
+	}{{'k', "\u212A"}, {'s', "\u017F"}} {
+		if slices.ContainsFunc(needles, func(n needle) bool { return n.fold && slices.Contains(n.text, stray.letter) }) {
+			needles = append(needles, needle{text: []byte(stray.text)})
+		}
+	}
+	return needles
+}
+
 func frequency(b byte) int { return strings.IndexByte(byFrequency, b) }
 
 // worth guesses how well needles tell lines apart: long and odd ones do best.

@@ -29,7 +29,7 @@ func compile(expr string) (*pattern, error) {
 		return nil, fmt.Errorf(`%w; use RE2 syntax (no look-around), with \ before a literal ( [ { + * or ?`, err)
 	}
 	tree, _ := syntax.Parse(expr, syntax.Perl) // as Compile just did
-	needles := required(tree)
+	needles := withStrays(required(tree))
 	if slices.ContainsFunc(needles, func(n needle) bool { return bytes.Contains(n.text, []byte("\n")) }) {
 		return nil, errors.New("a pattern matches within one line; search for one of the lines")
 	}

@@ -104,10 +104,10 @@ func againstRegexp(t fataler, ws *workspace.Workspace, expr, text string) string
 
 func TestGrepAgreesWithRegexp(t *testing.T) {
 	ws := open(t, tree(t, nil), ".")
-	exprs := joined("", 5, "a", "b", "ab", "Q", "é", "É", "İ", " ", "|", "(ab|Qb)", "(a|)", "(aa|b a|é|ba| b)", "(ab|ba| a|bb ab bab)", "(?i)",
+	exprs := joined("", 5, "a", "b", "ab", "Q", "é", "É", "İ", "k", "s", "ſ", " ", "|", "(ab|Qb)", "(a|)", "(aa|b a|é|ba| b)", "(ab|ba| a|bb ab bab)", "(?i)",
 		"a*", "b+", "Q?", "(ab){0,2}", "a{2}", ".", "(?s:.)", "^", "$", `\A`, `\z`, "(?m:$)", `\b`, `\B`, `\s`, `\r`, `\pL`, `\p{Han}`,
 		"[ab]", "[Qq]", "[ab]{2}", "[^a]{2,}", "[aé]{2}", "[ê-世]", `\x{FFFD}`)
-	texts := joined("", 60, "a", "b", "A", "B", "Q", "q", "é", "É", "ê", "İ", "世", "界", " ", "bb ab bab", "\n", "\n", "\r\n", "\r", "\xe9")
+	texts := joined("", 60, "a", "b", "A", "B", "Q", "q", "é", "É", "ê", "İ", "k", "\u212A", "S", "ſ", "世", "界", " ", "bb ab bab", "\n", "\n", "\r\n", "\r", "\xe9")
 	rapid.Check(t, func(t *rapid.T) {
 		text := texts.Draw(t, "text")
 		files{"f": text}.write(t, ws.Root())
@@ -117,6 +117,16 @@ func TestGrepAgreesWithRegexp(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestGrepKnowsEveryCaseOfALetter(t *testing.T) {
+	const text = "ſecret\n\u212Aey\nSECRET\n"
+	ws := open(t, tree(t, files{"f": text}), ".")
+	for _, expr := range []string{"(?i)secret", "(?i)ſecret", "(?i)key", "(?i)token|key|secret|pass|auth"} {
+		if diff := againstRegexp(t, ws, expr, text); diff != "" {
+			t.Errorf("%q: -regexp +ours:\n%s", expr, diff)
+		}
+	}
 }
 
 func TestGrepOfAPatternWithMillionsOfStates(t *testing.T) {
