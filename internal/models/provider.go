@@ -107,9 +107,9 @@ func newProvider(b builtin, c Config) *Provider {
 	set := c.Providers[b.name]
 	p := &Provider{Name: b.name, builtin: b, KeyEnv: cmp.Or(set.APIKeyEnv, b.keyEnv)}
 	p.key = strings.TrimSpace(c.Getenv(p.KeyEnv))
-	p.URL = strings.TrimRight(cmp.Or(strings.TrimSpace(c.Getenv(b.urlEnv)), set.BaseURL, b.url), "/")
-	if b.name == "ollama" {
-		p.URL = ollamaURL(p.URL)
+	given := cmp.Or(strings.TrimSpace(c.Getenv(b.urlEnv)), set.BaseURL, b.url)
+	if p.URL = strings.TrimRight(given, "/"); b.name == "ollama" {
+		p.URL = ollamaURL(given)
 	}
 	if b.name == "openai" && p.URL != b.url {
 		b.protocol = "openai-chat" // the one that every stand-in for OpenAI speaks
@@ -148,8 +148,8 @@ func ParseURL(text string) (*url.URL, error) {
 
 // ollamaURL reads OLLAMA_HOST as Ollama does: without a scheme, the port is optional too.
 func ollamaURL(text string) string {
-	text = strings.TrimSuffix(strings.Trim(text, `"'`), "/v1")
-	if strings.Contains(text, "://") {
+	schemed := strings.Contains(text, "://")
+	if text = strings.TrimSuffix(strings.TrimRight(strings.Trim(text, `"'`), "/"), "/v1"); schemed {
 		return text
 	}
 	host, _, _ := strings.Cut(text, "/")

@@ -39,6 +39,9 @@ func TestOllamaHost(t *testing.T) {
 			t.Errorf("%q: got %s, %v; want %s", host, p.URL, p.Problem, want)
 		}
 	}
+	if p := provider("ollama", env{"OLLAMA_HOST": "http://"}, models.Config{}); p.Problem == nil {
+		t.Errorf("a scheme alone was taken for %s", p.URL)
+	}
 }
 
 func TestLimitGoesByAddress(t *testing.T) {
