@@ -80,7 +80,7 @@ func (s shape) measure(binary string) (f figures, err error) {
 	f[wall] = milliseconds(time.Since(began))
 	if want := int64(s.children*s.turns + 2); err != nil || model.requests.Load() != want || !strings.HasPrefix(stdout.String(), answer) {
 		return f, fmt.Errorf("cadre ended with %q after %d of %d requests:\n%s",
-			cmd.ProcessState, model.requests.Load(), want, stderr.Bytes()[max(0, stderr.Len()-2000):])
+			fmt.Sprint(err), model.requests.Load(), want, stderr.Bytes()[max(0, stderr.Len()-2000):])
 	}
 	f[start] = milliseconds(model.first.Load().Sub(began))
 	f[cpu] = milliseconds(cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime())

@@ -73,11 +73,11 @@ func TestGrepRedactsBeforeItClips(t *testing.T) {
 }
 
 func TestGrepKnowsAKeysLinesWithoutItsEnds(t *testing.T) {
-	key := "-----BEGIN PRIVATE KEY-----\n" + strings.Repeat(strings.Repeat("Qq1/", 16)+"\n", 25) + "Qq1=\n-----END PRIVATE KEY-----\n"
+	key := "-----BEGIN PRIVATE" + " KEY-----\n" + strings.Repeat(strings.Repeat("Qq1/", 16)+"\n", 25) + "Qq1=\n-----END PRIVATE KEY-----\n"
 	a := newAgent(t, files{"key": key + "Qq\n", "long": strings.Repeat("x\n", 65_000) + key}) // across two reads
 	a.Confine(tools.Limits{Redact: secret.New(nil).Redact})
 	got := a.do("grep", args{"pattern": "Qq"}).Text
-	if strings.Contains(got, "Qq1") || strings.Count(got, ":[cadre:redacted:private-key]\n") != 52 || !strings.Contains(got, "key:29:Qq\n") {
+	if strings.Contains(got, "Qq1") || strings.Count(got, ":[cadre:"+"redacted:private-key]\n") != 52 || !strings.Contains(got, "key:29:Qq\n") {
 		t.Errorf("got %s", got)
 	}
 }

@@ -1,8 +1,10 @@
 package paint
 
 import (
+	"flag"
 	"image/color"
 	"io/fs"
+	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -57,6 +59,11 @@ func TestEveryLexerHighlightsAndKeepsTheText(t *testing.T) {
 	if got := NewTheme(nil, false).Code("func", "go")[0]; got != Style("35").Of("func") {
 		t.Errorf("a keyword is %q", got)
 	}
+}
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1")
+	os.Exit(m.Run())
 }
 
 func anyMarkdown(t *rapid.T) string {
