@@ -52,11 +52,21 @@ func newFleet(t testing.TB) *fleet {
 	return f
 }
 
-func freeAddress(t testing.TB) string {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
+var ports atomic.Int32
+
+// freeAddress is for a program that cannot choose its own. It lies below those that the kernel hands out.
+func freeAddress(t testing.TB) (address string) {
+	var err error
+	for range 100 {
+		address = fmt.Sprint("127.0.0.1:", 20_000+(os.Getpid()*100+int(ports.Add(1)))%10_000)
+		var l net.Listener
+		if l, err = net.Listen("tcp", address); err == nil {
+			err = l.Close()
+			break
+		}
+	}
 	must(t, err)
-	defer l.Close()
-	return l.Addr().String()
+	return address
 }
 
 // launch starts a program on a machine of that name.
@@ -68,11 +78,19 @@ func (f *fleet) launch(machine string, words ...string) *process {
 	return launch(f, cmd)
 }
 
+// startServer tries again if need be, since the server picks ports for its inner services that others may take first.
 func (f *fleet) startServer() {
 	host, port, _ := net.SplitHostPort(f.address)
-	f.server = f.launch("server", "temporal", "server", "start-dev", "--headless", "--ip", host, "--port", port, "--db-filename", f.dir+"/temporal.db",
-		"--dynamic-config-value", "history.transferProcessorMaxPollRPS=1000") // at the default of 20, each workflow waits 150 ms
-	f.server.stdout.await("Server:")
+	for range 4 {
+		f.server = f.launch("server", "temporal", "server", "start-dev", "--headless", "--ip", host, "--port", port, "--db-filename", f.dir+"/temporal.db",
+			"--dynamic-config-value", "history.transferProcessorMaxPollRPS=1000") // at the default of 20, each workflow waits 150 ms
+		if f.server.comesToSay("Server:") {
+			return
+		}
+		f.server.kill()
+		f.Logf("Temporal did not start:\n%.2000s", f.server.stderr)
+	}
+	f.FailNow()
 }
 
 func (f *fleet) worker(machine string, flags ...string) *process {

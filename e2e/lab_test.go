@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -175,8 +176,10 @@ const detach = "exec 3>../tether; setsid sleep 120 >/dev/null 2>&1 & "
 
 func (l *lab) tether() *tether {
 	path := l.path("../tether")
-	_ = os.Remove(path)
-	must(l, syscall.Mkfifo(path, 0o600))
+	// It is never removed: a command that starts just as cadre is killed would put a plain file there.
+	if err := syscall.Mkfifo(path, 0o600); !errors.Is(err, fs.ErrExist) {
+		must(l, err)
+	}
 	r, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	must(l, err)
 	w, err := os.OpenFile(path, os.O_WRONLY, 0)

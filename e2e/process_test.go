@@ -67,6 +67,20 @@ func (p *process) wait() *process {
 	return p
 }
 
+// comesToSay reports whether p prints text before it ends or hangs.
+func (p *process) comesToSay(text string) bool {
+	for !strings.Contains(p.stdout.String(), text) {
+		select {
+		case <-p.stdout.grew:
+		case <-p.done:
+			return false
+		case <-time.After(patience):
+			return false
+		}
+	}
+	return true
+}
+
 func (p *process) exits(status int) *process {
 	p.Helper()
 	if got := p.wait().cmd.ProcessState.ExitCode(); got != status {
