@@ -362,6 +362,14 @@ func TestWhatAToolHereChangesReachesASharedRunner(t *testing.T) {
 	l.cadre("-p", "go", "--mode", "auto", "--yes").exits(0).stdout.has("it is neat")
 }
 
+func TestARepositoryWithAFilterStaysOffRunners(t *testing.T) {
+	l := venue(elsewhere).lab(t, "", script{"go": {write("file", "x"), say("done")}})
+	l.sh("git config filter.crypt.clean cat").exits(0)
+	l.cadre("run", "worker", "go", "--mode", "auto").exits(0) // no file has it yet
+	l.write(".gitattributes", "file filter=crypt\n")
+	l.cadre("run", "worker", "go", "--mode", "auto").complains(1, `the git filter "crypt"`, "without `runner`")
+}
+
 func TestWritesInASubmoduleAreToldOf(t *testing.T) {
 	l := venue(elsewhere).lab(t, "", script{"go": {write("lib/file", "x"), say("done")}})
 	l.sh("mkdir lib; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),lib").exits(0)

@@ -35,6 +35,18 @@ func (c *Checkout) place(dir string) *Checkout {
 	return &Checkout{root: dir, gitDir: gitDir, common: c.common, prefix: c.prefix, repo: c.repo}
 }
 
+const fromCheckout = `=cd "$CADRE_CHECKOUT" || exit; unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE; `
+
+// activeFilter returns the name of one that runs in an entered checkout, other than LFS, or "".
+func (c *Checkout) activeFilter() string {
+	for _, setting := range c.git.settings {
+		if key, _, ok := strings.Cut(setting, fromCheckout); ok {
+			return key[len("filter."):strings.LastIndexByte(key, '.')]
+		}
+	}
+	return ""
+}
+
 // filters returns the settings that tame the user's filters in a child's tree.
 // One that the user's attributes never name is off. The others run from the
 // user's checkout, so that a relative path leads to the user's script.
@@ -52,7 +64,7 @@ func (c *Checkout) filters(ctx context.Context) ([]string, error) {
 		case !slices.Contains(used, "filter="+name):
 			settings = append(settings, key+"=", section+".required=false")
 		case name != "lfs" && command != "": // git-lfs goes by the size of the file that it finds in its folder
-			settings = append(settings, key+`=cd "$CADRE_CHECKOUT" || exit; unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE; `+command)
+			settings = append(settings, key+fromCheckout+command)
 		}
 	}
 	return settings, err

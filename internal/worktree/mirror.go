@@ -33,6 +33,9 @@ func (c *Checkout) Mirror(ctx context.Context, t Tree) (*Mirror, Shipment, error
 	if err != nil {
 		return nil, Shipment{}, err
 	}
+	if name := w.activeFilter(); name != "" {
+		return nil, Shipment{}, fmt.Errorf("this repository uses the git filter %q, which a runner lacks, so its changes would be committed unfiltered; work here, without `runner`", name)
+	}
 	w.shipped = true
 	s, err := w.stageAt(ctx, filepath.Join(w.gitDir, "cadre-mirror"))
 	if err != nil {
