@@ -58,15 +58,15 @@ func (s *Session) RunFlow(ctx context.Context, f Flow) (*Result, error) {
 			Agent: f.Steps[0].Agent, Prompt: f.Steps[0].Task, Schema: f.Schema, BestOf: f.BestOf, BestOfModels: f.BestOfModels, Worktree: f.Worktree,
 		})
 	}
-	return s.runJob(func() (func() error, error) {
-		if err := s.submit(ctx, userText(f)); err != nil {
+	return s.jobs.runJob(func() (func() error, error) {
+		if err := s.jobs.submit(ctx, userText(f)); err != nil {
 			return nil, err
 		}
 		spawn := &event.Spawn{Flow: &f}
 		if !f.Worktree {
 			s.runtime.Supervisor.View(func(state *event.State) { spawn.WorktreeOf = state.WorktreeOwner() })
 		}
-		plan, err := flow.Plan(ctx, s.delegation.ForUser(s.runtime, spawn, s.userChoice(ctx)), spawn)
+		plan, err := flow.Plan(ctx, s.delegation.ForUser(s.runtime, spawn, s.jobs.userChoice(ctx)), spawn)
 		return func() error { return s.runtime.Supervisor.Run(ctx, plan) }, err
 	})
 }

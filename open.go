@@ -72,7 +72,8 @@ func Resume(id string, opts Options) (*Session, error) {
 
 func newSession(opts Options, entry journal.Entry) *Session {
 	s := &Session{opts: opts, store: newStore(entry, opts.OnEvent)}
-	s.choices.settings.Model = opts.Settings.Model
+	s.jobs.session = s
+	s.jobs.choices.settings.Model = opts.Settings.Model
 	s.close = sync.OnceValue(s.shutDown)
 	return s
 }
@@ -95,9 +96,9 @@ func (s *Session) reopen(here string, latest bool) error {
 	if s.opts.Dir, err = locate(state.Session, here, latest); err != nil {
 		return err
 	}
-	s.renamed = renameOf(state.Session.Dir, s.opts.Dir)
+	s.jobs.renamed = renameOf(state.Session.Dir, s.opts.Dir)
 	var saved config.Saved
-	if err := json.Unmarshal(s.renamed.inSettings(state.Session.Settings), &saved); err != nil {
+	if err := json.Unmarshal(s.jobs.renamed.inSettings(state.Session.Settings), &saved); err != nil {
 		return fmt.Errorf("%w of %s: its settings are damaged: %w", ErrJournal, s.ID(), err)
 	}
 	if s.project, err = project.Load(s.opts.forProject(), &saved); err != nil {
@@ -142,7 +143,7 @@ func (s *Session) wire(state *event.State) error {
 	s.delegation = &delegate.Service{
 		Library: p.Library, Models: p.Models, Briefing: briefing,
 		Roster: set.Roster, SubagentModel: set.SubagentModel, ChildModel: set.AllSubagentsOn, Isolate: *set.Isolate, Runner: set.Runner,
-		LeadTools: p.LeadTools(), TeamModel: s.choices.get().Model, OwnVerify: s.opts.Settings.Verify != "",
+		LeadTools: p.LeadTools(), TeamModel: s.jobs.choices.get().Model, OwnVerify: s.opts.Settings.Verify != "",
 	}
 	agents.Delegation, agents.Tools, agents.Sources = s.delegation, append(fetcher.Tools(), s.opts.Tools...), []model.Source{servers, plugins}
 	s.store.tracer = trace.New(p.Options.Getenv, state)

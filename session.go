@@ -1,22 +1,16 @@
 package cadre
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
-	"sync"
-	"sync/atomic"
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/background"
 	"github.com/cadre/cadre/internal/briefing"
 	"github.com/cadre/cadre/internal/delegate"
 	"github.com/cadre/cadre/internal/executor"
-	"github.com/cadre/cadre/internal/files"
 	"github.com/cadre/cadre/internal/input"
 	"github.com/cadre/cadre/internal/project"
 	"github.com/cadre/cadre/internal/search"
@@ -33,21 +27,12 @@ type Session struct {
 	store      *store
 	delegation *delegate.Service
 	runtime    *executor.Runtime
-	choices    choices
+	jobs       dispatcher
 
 	// closers release the sandbox, servers and connections that agents have used.
 	closers []func()
 	// close runs shutDown once, and returns its error to every caller.
 	close func() error
-	// closing is set by the first call of Close. No job starts after that.
-	closing atomic.Bool
-
-	// busy is held while a job runs, and while something is changed between jobs.
-	busy sync.Mutex
-	// announced is true if the journal contains the current settings. It is guarded by busy.
-	announced bool
-	// renamed is set until the agents have been told that the directory has a new path. It is guarded by busy.
-	renamed rename
 }
 
 // ID returns the session's id.
@@ -63,34 +48,6 @@ func (s *Session) DebugLog() string {
 		return ""
 	}
 	return s.store.log.Path()
-}
-
-// announce records the current settings and their warnings in the journal, unless they are
-// there already. The first prompt becomes the title of the session.
-func (s *Session) announce(prompt string) {
-	if s.announced {
-		return
-	}
-	s.announced = true
-	info := event.Session{ID: s.ID(), Dir: s.project.Dir, DirID: files.DirID(s.project.Dir)}
-	info.Settings, _ = json.Marshal(s.project.Settings.Save().With(s.choices.get())) // cannot fail, since the settings were checked
-	title, _, _ := strings.Cut(strings.TrimSpace(prompt), "\n")
-	s.runtime.Supervisor.View(func(state *event.State) { info.Title = cmp.Or(state.Session.Title, fmt.Sprintf("%.100s", title)) })
-	s.runtime.Supervisor.Emit("", &event.SessionOpened{Session: &info})
-	if !s.opts.NoSave { // If this fails, the session needs its id to be resumed after a rename.
-		_ = sessionsIn(s.project.Dirs).Remember(s.store.entry, info.DirID)
-	}
-	s.renamed.announce(s.runtime.Supervisor)
-	s.renamed = rename{}
-	for _, text := range s.project.Settings.Warnings {
-		s.notice(text)
-	}
-	if broken := s.project.Prompts.Broken(); len(broken) > 0 {
-		s.notice(fmt.Sprintf("%s did not load (see `cadre doctor`): %s: %s", event.Count(len(broken), "file"), broken[0].Path, broken[0].Unused))
-	}
-	if path := s.DebugLog(); path != "" {
-		s.notice("the debug log is " + path)
-	}
 }
 
 func (s *Session) notice(text string) { s.runtime.Supervisor.Emit("", &event.Notice{Text: text}) }
@@ -133,7 +90,7 @@ func (s *Session) Send(c event.Command) error { return s.runtime.Send(c) }
 // Withdraw removes the user's unread messages from an agent's inbox, and returns them. It
 // returns [ErrBusy] while a job runs.
 func (s *Session) Withdraw(agent string) (texts []string, err error) {
-	err = s.whileIdle(func() error {
+	err = s.jobs.whileIdle(func() error {
 		texts = s.runtime.Supervisor.Withdraw(agent)
 		return nil
 	})
@@ -176,7 +133,7 @@ func (s *Session) Files(ctx context.Context, limit int) ([]string, error) {
 // session closes in the background. A later call from another goroutine waits for the end,
 // and returns the error.
 func (s *Session) Close() error {
-	s.closing.Store(true)
+	s.jobs.closing.Store(true)
 	if s.store.feed.CalledFromReader() {
 		go s.close() //nolint:errcheck // a later Close returns the error
 		return nil
@@ -185,8 +142,8 @@ func (s *Session) Close() error {
 }
 
 func (s *Session) shutDown() error {
-	s.busy.Lock()
-	defer s.busy.Unlock()
+	s.jobs.busy.Lock()
+	defer s.jobs.busy.Unlock()
 	if s.runtime != nil {
 		s.runtime.Sites.StopBackground()
 		s.runtime.EndSession(context.Background())
@@ -282,7 +239,7 @@ func (s *Session) ContextUse(ctx context.Context) (ContextUse, error) {
 // for [Resume]. The two sessions then go on independently, in the same directory. If the lead has a
 // worktree, the copy gets its own, with the same files. Children and spending are not copied.
 func (s *Session) Fork(ctx context.Context) (id string, err error) {
-	err = s.whileIdle(func() (err error) {
+	err = s.jobs.whileIdle(func() (err error) {
 		lead := s.agent(event.Lead)
 		switch {
 		case s.opts.NoSave:
@@ -298,7 +255,7 @@ func (s *Session) Fork(ctx context.Context) (id string, err error) {
 				return err
 			}
 		}
-		s.announce("") // The copy must have the model and the mode that the user has chosen since the last job.
+		s.jobs.announce("") // The copy must have the model and the mode that the user has chosen since the last job.
 		if err := s.runtime.Supervisor.Sync(); err != nil {
 			return err
 		}

@@ -59,7 +59,7 @@ func (b *Box) planPatch(args patchArgs) (action tool.Action, err error) {
 		}
 	}
 	action.Run = func(ctx context.Context) (tool.Result, error) {
-		draft, err := b.draftPatch(sections)
+		draft, err := newDraft(b, sections)
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return tool.Result{}, fmt.Errorf("no file was changed: %w", err)
 		}
@@ -96,7 +96,7 @@ func resolveSection(ws *files.Workspace, f *patch.File) (effects []tool.Effect, 
 }
 
 func (b *Box) previewPatch(sections []patch.File, path string) (string, error) {
-	draft, err := b.draftPatch(sections)
+	draft, err := newDraft(b, sections)
 	if err != nil {
 		return "", err
 	}
@@ -128,7 +128,7 @@ type draftFile struct {
 	mode, newMode fs.FileMode
 }
 
-func (b *Box) draftPatch(sections []patch.File) (*draft, error) {
+func newDraft(b *Box, sections []patch.File) (*draft, error) {
 	d := &draft{box: b, byPath: map[string]*draftFile{}}
 	for _, section := range sections {
 		f, err := d.load(section.Path)
