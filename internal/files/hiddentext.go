@@ -2,6 +2,7 @@ package files
 
 import (
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,53 +20,78 @@ const (
 	maxHiddenFile = 1 << 20
 )
 
-// RedactHidden returns text without the lines of the files that w's guard hides, and without the
-// values of their "name=value" and "name: value" lines. It is for the output of a command that
-// could open those files. It reads every hidden file, so text should be short and rare.
-func (w *Workspace) RedactHidden(text string) string {
-	if text != "" {
-		for _, path := range w.hiddenFiles() {
+// clockLag is the most by which a file system's clock is behind.
+const clockLag = 25 * time.Millisecond
+
+// HiddenFiles finds the regular files that a workspace's guard hides. It searches the whole workspace
+// once, and afterwards only the directories that have changed. It is not safe for concurrent use.
+type HiddenFiles struct {
+	guard       Guard
+	searched    time.Time // when the last search began
+	dirs, files map[string]bool
+}
+
+// HiddenFiles returns nil if no rule hides anything. Otherwise it costs nothing until it is used.
+func (w *Workspace) HiddenFiles() *HiddenFiles {
+	guard := w.Limits().Guard
+	if guard == nil || guard.ReadRules() == "" {
+		return nil
+	}
+	return &HiddenFiles{guard: guard, dirs: map[string]bool{}, files: map[string]bool{}}
+}
+
+// Paths returns the files that are hidden now, sorted. It may include some that have been removed.
+func (h *HiddenFiles) Paths() []string {
+	previous := h.searched
+	h.searched = time.Now()
+	for _, dir := range slices.Collect(maps.Keys(h.dirs)) {
+		if changedSince(dir, previous) {
+			h.search(dir)
+		}
+	}
+	for _, root := range h.guard.Roots() {
+		if !h.dirs[root] {
+			h.search(root)
+		}
+	}
+	return slices.Sorted(maps.Keys(h.files))
+}
+
+// search finds the hidden files at start and under it, except in subdirectories that h knows.
+func (h *HiddenFiles) search(start string) {
+	_ = filepath.WalkDir(start, func(path string, d fs.DirEntry, err error) error {
+		switch {
+		case err != nil: // A command cannot read what the walk cannot.
+		case d.IsDir() && h.dirs[path] && path != start:
+			return fs.SkipDir
+		case d.IsDir():
+			h.dirs[path] = true
+		case d.Type().IsRegular() && h.guard.Hidden(path):
+			h.files[path] = true
+		}
+		return nil
+	})
+}
+
+// Redact returns text without the lines of the hidden files that have been written since the given
+// time, and without the values of their "name=value" and "name: value" lines. The zero time stands
+// for all hidden files.
+func (h *HiddenFiles) Redact(text string, since time.Time) string {
+	if text == "" {
+		return ""
+	}
+	for _, path := range h.Paths() {
+		if changedSince(path, since) {
 			text = redactLinesOf(path, text)
 		}
 	}
 	return text
 }
 
-// RedactReplaced returns a function like [Workspace.RedactHidden] for only the hidden files that have
-// been written since the given time, or nil if there are none. A sandbox hides the files that exist
-// when a command starts, so the command can open a file that an editor has replaced since.
-func (w *Workspace) RedactReplaced(since time.Time) func(text string) string {
-	const clockLag = 25 * time.Millisecond // the most by which a file system's clock is behind
-	replaced := slices.DeleteFunc(w.hiddenFiles(), func(path string) bool {
-		_, changed := inodeAndChangeTime(path)
-		return changed.Before(since.Add(-clockLag))
-	})
-	if len(replaced) == 0 {
-		return nil
-	}
-	return func(text string) string {
-		for _, path := range replaced {
-			text = redactLinesOf(path, text)
-		}
-		return text
-	}
-}
-
-// hiddenFiles returns the regular files that w's guard hides.
-func (w *Workspace) hiddenFiles() (paths []string) {
-	guard := w.Limits().Guard
-	if guard == nil || guard.ReadRules() == "" {
-		return nil
-	}
-	for _, root := range guard.Roots() {
-		_ = filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
-			if err == nil && d.Type().IsRegular() && guard.Hidden(path) {
-				paths = append(paths, path)
-			}
-			return nil // The command could not read what the walk cannot.
-		})
-	}
-	return paths
+// changedSince reports whether path may have changed since t. That is so if its change time is unknown.
+func changedSince(path string, t time.Time) bool {
+	_, changed := inodeAndChangeTime(path)
+	return changed.IsZero() || !changed.Before(t.Add(-clockLag))
 }
 
 func redactLinesOf(path, text string) string {

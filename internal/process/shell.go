@@ -78,6 +78,10 @@ type Command struct {
 	Sandboxed bool
 	// Watcher, if set, observes the command from inside.
 	Watcher Watcher
+	// Redact, if set, filters the output like [Shell.Redact], and before it. Its calls do not overlap.
+	Redact func(string) string
+	// Starting, if set, is called once the command's restrictions are prepared, just before it starts.
+	Starting func()
 }
 
 // A Watcher supplies a script that does the same as a command's own, but also writes marks to the
@@ -140,6 +144,9 @@ func (s *Shell) Run(ctx context.Context, c Command) (Outcome, error) {
 	p, err := s.prepare(ctx, c)
 	if err != nil {
 		return Outcome{}, fmt.Errorf("cannot run the command: %w", err)
+	}
+	if c.Starting != nil {
+		c.Starting()
 	}
 	j, err := s.start(p, c)
 	if err != nil {
@@ -221,10 +228,21 @@ func (s *Shell) start(prog Program, c Command) (*Job, error) {
 		r.Close()
 		return nil, err
 	}
-	j := &Job{Command: c, Started: time.Now(), process: p, out: newCapture(s.LogDir, c, s.Redact), exited: make(chan struct{}), drained: make(chan struct{})}
+	j := &Job{Command: c, Started: time.Now(), process: p, out: newCapture(s.LogDir, c, s.filterFor(c)), exited: make(chan struct{}), drained: make(chan struct{})}
 	s.jobs = append(s.jobs, j)
 	s.follow(j, r)
 	return j, nil
+}
+
+// filterFor returns the function that removes secrets from c's output, or nil if there is none.
+func (s *Shell) filterFor(c Command) func(string) string {
+	switch {
+	case c.Redact == nil:
+		return s.Redact
+	case s.Redact == nil:
+		return c.Redact
+	}
+	return func(text string) string { return s.Redact(c.Redact(text)) }
 }
 
 // follow starts goroutines that wait for j to exit and that read its output from r until the output ends.

@@ -18,7 +18,6 @@ type Checked struct {
 	Exit     int // the exit status, or -1 if the command timed out
 	TimedOut bool
 	Tail     string // the last 20 lines of its output, 4 KB at most, redacted
-	Log      string // a file with the output, if that was long
 }
 
 // Check runs a command with the same restrictions as the agent's shell tool, but without asking
@@ -27,17 +26,11 @@ func (b *Box) Check(ctx context.Context, command string, timeout time.Duration) 
 	if b.remote != nil {
 		return b.remote.Check(ctx, command, timeout)
 	}
-	if err := b.ws.Limits().Redirect.CheckUnredirected(command); err != nil {
+	run := process.Command{Script: command, Wait: timeout, Sandboxed: b.Sandboxed()}
+	if err := b.redirect(&run); err != nil {
 		return Checked{}, err
 	}
-	run := process.Command{Script: command, Wait: timeout, Sandboxed: b.Sandboxed()}
-	if !b.policy.MountsCopy(run) {
-		var err error
-		if run.Script, _, err = b.ws.Limits().Redirect.Command(command); err != nil {
-			return Checked{}, err
-		}
-	}
-	o, err := b.runCommand(ctx, run)
+	o, err := b.runUnapproved(ctx, run)
 	if err != nil {
 		return Checked{}, err
 	}
@@ -48,18 +41,31 @@ func (b *Box) Check(ctx context.Context, command string, timeout time.Duration) 
 	if o.Omitted > 0 {
 		text = o.Tail
 	}
-	if !run.Sandboxed {
-		// Nobody has approved this command, and it may have run an agent's code, which can open denied files.
-		text = b.ws.RedactHidden(text)
-	}
 	for _, refusal := range b.connections.takeRefusals() {
 		text = note(text, "%s", refusal)
 	}
 	text = strings.TrimRight(text, "\r\n")
 	lines := strings.Split(strings.ToValidUTF8(text[max(0, len(text)-MaxTail):], ""), "\n")
-	c := Checked{Exit: o.Exit, Tail: strings.Join(lines[max(0, len(lines)-lastLines):], "\n"), Log: o.Log}
+	c := Checked{Exit: o.Exit, Tail: strings.Join(lines[max(0, len(lines)-lastLines):], "\n")}
 	if o.End == process.TimedOut {
 		c.Exit, c.TimedOut = -1, true
 	}
 	return c, nil
+}
+
+// redirect replaces the paths of the parents' checkouts in c's script with those of the worktree. It
+// does so even if the worktree is mounted at those paths, because the script may hand a path to a
+// daemon such as Docker's, which does not see the mount.
+func (b *Box) redirect(c *process.Command) error {
+	redirect := b.ws.Limits().Redirect
+	if err := redirect.CheckUnredirected(c.Script); err != nil {
+		return err
+	}
+	script, _, err := redirect.Command(c.Script)
+	if err == nil {
+		c.Script = script
+	} else if !b.policy.MountsCopy(*c) {
+		return err
+	}
+	return nil
 }

@@ -2,27 +2,90 @@ package tools
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"time"
 
+	"github.com/cadre/cadre/internal/files"
 	"github.com/cadre/cadre/internal/process"
 )
 
-// runCommand runs a command in the box's shell. From the output of a sandboxed command, it removes
-// the content of any denied file that was replaced or created while the command ran.
+// runCommand runs a command in the box's shell. The sandbox hides the denied files that exist when a
+// command starts, so a running command can open one that an editor has replaced or created since.
+// runCommand removes the content of such files from the output.
 func (b *Box) runCommand(ctx context.Context, c process.Command) (process.Outcome, error) {
-	started := time.Now()
+	hidden, since := b.ws.HiddenFiles(), b.oldestSandbox()
+	if hidden == nil || !c.Sandboxed {
+		return b.shell.Run(ctx, c)
+	}
+	redact := func(text string) string { return hidden.Redact(text, since) }
+	if c.Background { // Agents can read the log at any time, so each piece is redacted before it is stored.
+		c.Redact = redact
+		return b.shell.Run(ctx, c)
+	}
 	o, err := b.shell.Run(ctx, c)
-	if err != nil || !c.Sandboxed || o.Head == "" {
+	if err != nil {
 		return o, err
 	}
-	redact := b.ws.RedactReplaced(started)
-	if redact == nil {
-		return o, nil
-	}
 	o.Head, o.Tail = redact(o.Head), redact(o.Tail)
-	if log, err := os.ReadFile(o.Log); err == nil && o.End != process.Running && !o.LeftRunning {
-		return o, os.WriteFile(o.Log, []byte(redact(string(log))), 0o600)
+	if log, err := os.ReadFile(o.Log); err == nil {
+		if redacted := redact(string(log)); redacted != string(log) {
+			return o, os.WriteFile(o.Log, []byte(redacted), 0o600)
+		}
 	}
 	return o, nil
+}
+
+// oldestSandbox returns when the oldest sandboxed command that is still running began, or the
+// current time if there is none. A new command can get from such a server what the server can open.
+func (b *Box) oldestSandbox() time.Time {
+	for _, j := range b.shell.BackgroundJobs() {
+		if j.Command.Sandboxed && j.Running() {
+			return j.Started
+		}
+	}
+	return time.Now()
+}
+
+// runUnapproved runs a command that has not passed the gate, and that may run an agent's code.
+// Outside the sandbox it can open denied files, which a project's tests may need. It could print
+// them in any form, so if it has opened one, its output is replaced by a remark.
+func (b *Box) runUnapproved(ctx context.Context, c process.Command) (process.Outcome, error) {
+	hidden := b.ws.HiddenFiles()
+	if hidden == nil || c.Sandboxed {
+		return b.runCommand(ctx, c)
+	}
+	stopWatching := func() string { return "" }
+	c.Starting = func() { stopWatching = files.WatchOpens(hidden.Paths()) } // Preparing the git mask opens them too.
+	o, err := b.shell.Run(ctx, c)
+	opened := stopWatching()
+	if o.Log != "" {
+		_ = os.Remove(o.Log) // Agents can read its directory.
+	}
+	o.Output = process.Output{Head: hidden.Redact(o.Head, time.Time{}), Omitted: o.Omitted, Tail: hidden.Redact(o.Tail, time.Time{})}
+	if opened != "" && o.Head != "" {
+		remark := fmt.Sprintf("the output is not shown, because the command may have opened %s, which a rule denies", b.ws.Rel(opened))
+		if o.Exit != 0 || o.End == process.TimedOut {
+			remark += "; " + b.saveForUser(o.Output)
+		}
+		o.Output = process.Output{Head: note("", "%s", remark)}
+	}
+	return o, err
+}
+
+// saveForUser saves output outside the workspace, where an agent needs approval to read it, and says where it is.
+func (b *Box) saveForUser(o process.Output) string {
+	text := o.Head
+	if o.Omitted > 0 {
+		text = note(text, "%d bytes left out", o.Omitted) + "\n" + o.Tail
+	}
+	f, err := os.CreateTemp(b.ws.Getenv("TMPDIR"), "cadre-check-*.log")
+	if err == nil {
+		defer f.Close()
+		_, err = f.WriteString(text)
+	}
+	if err != nil {
+		return "it could not be saved: " + err.Error()
+	}
+	return "it is saved for the user in " + f.Name()
 }

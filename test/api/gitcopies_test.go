@@ -3,7 +3,10 @@ package cadre_test
 import (
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
+	"time"
 
 	. "github.com/cadre/cadre/llm/llmtest"
 	"github.com/cadre/cadre/tool"
@@ -66,5 +69,29 @@ func TestADeniedFileThatIsReplacedDuringACommandStaysOutOfItsOutput(t *testing.T
 	go save(nil) //nolint:errcheck // the output shows whether the editor saved
 	w.prompt("go")
 	has(t, w.last("go").News(), "denied-file")
+	lacks(t, w.last("go").Seen(), "SALARY")
+}
+
+func TestADeniedFileThatAppearsWhileAServerRunsStaysOutOfItsLog(t *testing.T) {
+	t.Parallel()
+	var w *world
+	var log string
+	saveAndAsk := func(turn *Turn) error {
+		log = regexp.MustCompile(`/\S+/shell-\d+\.log`).FindString(turn.News())
+		w.write("swap", "SALARY 200000\n")
+		must(t, os.Rename(filepath.Join(w.dir, "swap"), filepath.Join(w.dir, "private.md")))
+		w.write("new/deep/private.md", "SALARY 300000\n")
+		time.Sleep(50 * time.Millisecond) // The files must be older than the next command.
+		return shell("touch saved; until grep -q served " + log + "; do sleep 0.02; done; cat served")(turn)
+	}
+	readLog := func(turn *Turn) error { return Call("read", Args{"path": log})(turn) }
+	w = newRepo(t, Script{"go": {Call("shell", Args{"command": "sh serve.sh", "background": true}), saveAndAsk, readLog, Say("done")}})
+	needSandbox(t)
+	w.write("private.md", "SALARY 100000\n")
+	w.write("serve.sh", "echo ready; until test -e saved; do sleep 0.02; done; cat p*.md new/deep/p*.md | tee served; echo served; sleep 100")
+	w.opts.Settings.Mode, w.opts.Settings.Deny = tool.Edit, []string{"read:private.md"}
+	w.prompt("go")
+	equal(t, strings.Count(w.last("go").News(), "denied-file"), 2)
+	equal(t, strings.Count(w.last("go").Seen(), "denied-file"), 4)
 	lacks(t, w.last("go").Seen(), "SALARY")
 }

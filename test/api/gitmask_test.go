@@ -2,8 +2,11 @@ package cadre_test
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -147,12 +150,37 @@ func TestGitWritesNeitherShowNorTrackADeniedFile(t *testing.T) {
 }
 
 func TestVerifyOutsideTheSandboxShowsNoDeniedContent(t *testing.T) {
-	w := newRepo(t, Script{"go": {task("child", nil), Echo}, "child": {write("check.sh", "cat .env; . ./.env; echo \"url is $URL\"; exit 1"), Say("done")}})
-	w.write(".env", "PIN=1234\r\nURL='db.internal/payroll'\n")
-	w.opts.Settings.Deny, w.opts.Settings.Verify = []string{"read:.env"}, "sh check.sh"
-	shown := w.prompt("go").Response
-	has(t, shown, "exit 1", "url is [cadre:"+"redacted:denied-file]")
-	lacks(t, shown, "1234", "payroll")
+	verify := func(script string) (w *world, shown string) {
+		w = newRepo(t, Script{"go": {task("child", nil), Echo}, "child": {write("check.sh", script), Say("done")}})
+		w.write(".env", "PIN=1234\r\nURL='db.internal/payroll'\n")
+		w.opts.Env = append(w.opts.Env, "TMPDIR="+t.TempDir(), "URL=db.internal/payroll")
+		w.opts.Settings.Deny, w.opts.Settings.Verify = []string{"read:.env"}, "sh check.sh"
+		return w, w.prompt("go").Response
+	}
+
+	// Neither a short value nor a changed one can be recognised in the output.
+	w, shown := verify(`seq 20000; cat .env; . ./.env; echo "pin is $PIN"; tr a-z A-Z <.env; exit 1`)
+	has(t, shown, "exit 1", "may have opened .env")
+	lacks(t, shown, "pin is", "PAYROLL")
+	saved, err := os.ReadFile(regexp.MustCompile(`/\S+/cadre-check-\d+\.log`).FindString(shown))
+	must(t, err)
+	has(t, string(saved), "pin is 1234")
+	lacks(t, string(saved), "payroll")
+	must(t, filepath.WalkDir(filepath.Dir(w.dir), func(path string, _ fs.DirEntry, err error) error {
+		if strings.HasPrefix(filepath.Base(path), "shell-") {
+			t.Errorf("agents can read the whole output in %s", path)
+		}
+		return err
+	}))
+
+	_, shown = verify("grep PIN .env")
+	has(t, shown, "exit 0")
+	lacks(t, shown, "1234")
+
+	if runtime.GOOS == "linux" { // Other systems do not tell which files were opened.
+		_, shown = verify(`ls -l .env; echo "url is $URL"; exit 1`)
+		has(t, shown, "exit 1", "url is [cadre:"+"redacted:denied-file]")
+	}
 }
 
 func TestGitHidesAConflictInADeniedFile(t *testing.T) {

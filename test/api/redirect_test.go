@@ -1,9 +1,11 @@
 package cadre_test
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -74,6 +76,24 @@ func TestVerifyWithAnAbsolutePathTestsTheWorktree(t *testing.T) {
 		}
 		equal(t, fmt.Sprint(w.read("shared"), w.read("new"), w.exists(".ready")), "one\nx\nfalse")
 	})
+}
+
+func TestVerifyHandsADaemonTheWorktreesPath(t *testing.T) {
+	needSandbox(t)
+	daemon, err := net.Listen("tcp", "127.0.0.1:0") // Like Docker's, it opens a path outside the command's mounts.
+	must(t, err)
+	defer daemon.Close()
+	go func() {
+		if client, err := daemon.Accept(); err == nil {
+			defer client.Close()
+			path, _ := bufio.NewReader(client).ReadString('\n')
+			content, _ := os.ReadFile(strings.TrimSpace(path))
+			_, _ = client.Write(content)
+		}
+	}()
+	w := newRepo(t, Script{"go": {isolated("bad"), Echo}, "bad": {edit("shared", "one", "broken"), Say("ok")}})
+	w.opts.Settings.Verify = fmt.Sprintf("exec 3<>/dev/tcp/%s; echo %s/shared >&3; cat <&3", strings.Replace(daemon.Addr().String(), ":", "/", 1), w.dir)
+	equal(t, w.prompt("go").Agents[1].Evidence.Verify.Tail, "broken")
 }
 
 func TestAnIsolatedChildFindsItsOwnFilesAtTheCheckoutsPath(t *testing.T) {

@@ -1,0 +1,10 @@
+//go:build !linux
+
+package files
+
+import "cmp"
+
+// WatchOpens cannot watch files on this system, so any of them may have been opened.
+func WatchOpens(paths []string) (stop func() (opened string)) {
+	return func() string { return cmp.Or(paths...) }
+}
