@@ -36,19 +36,3 @@ func (w *Workspace) IsLink(path string) bool {
 	info, err := os.Lstat(filepath.Join(dir, name))
 	return err == nil && info.Mode()&fs.ModeSymlink != 0
 }
-
-// Permissions returns the permission bits of the file at path, or 0 if there is no such file.
-func Permissions(path string) fs.FileMode {
-	info, err := os.Lstat(path)
-	if err != nil {
-		return 0
-	}
-	return info.Mode().Perm()
-}
-
-// SetPermissions sets the permission bits of the file at path, unless mode is 0 or the file system has none.
-func SetPermissions(path string, mode fs.FileMode) {
-	if mode != 0 {
-		_ = os.Chmod(path, mode)
-	}
-}

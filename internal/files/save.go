@@ -152,11 +152,7 @@ func replace(path string, data []byte, old fs.FileInfo, durable bool) error {
 	}
 	_, err = f.Write(data)
 	if old != nil {
-		// These steps may fail: not every user may change a file's owner, and not every file
-		// system stores modes and attributes.
-		copyOwner(f, old)
-		copyAttributes(f, path)
-		_ = f.Chmod(old.Mode())
+		(&Metadata{old, readAttributes(path)}).applyTo(f)
 	}
 	rename := os.Rename
 	if durable {

@@ -4,4 +4,6 @@ package files
 
 import "os"
 
-func copyAttributes(*os.File, string) {}
+func readAttributes(string) map[string][]byte { return nil }
+
+func setAttributes(*os.File, map[string][]byte) {}

@@ -9,9 +9,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// copyAttributes copies the extended attributes of the file at path to f, as far as the user may
-// set them. On Linux they include the access control list.
-func copyAttributes(f *os.File, path string) {
+// readAttributes returns the extended attributes of the file at path that a copy of it should have.
+// On Linux they include the access control list.
+func readAttributes(path string) map[string][]byte {
+	attributes := map[string][]byte{}
 	names, _ := readSized(func(buf []byte) (int, error) { return unix.Llistxattr(path, buf) })
 	for name := range strings.SplitSeq(string(names), "\x00") {
 		// Capabilities were granted to the old content. The kernel also drops them when a file is written.
@@ -19,8 +20,16 @@ func copyAttributes(f *os.File, path string) {
 			continue
 		}
 		if value, err := readSized(func(buf []byte) (int, error) { return unix.Lgetxattr(path, name, buf) }); err == nil {
-			_ = unix.Fsetxattr(int(f.Fd()), name, value, 0)
+			attributes[name] = value
 		}
+	}
+	return attributes
+}
+
+// setAttributes sets extended attributes of f, as far as the user may.
+func setAttributes(f *os.File, attributes map[string][]byte) {
+	for name, value := range attributes {
+		_ = unix.Fsetxattr(int(f.Fd()), name, value, 0)
 	}
 }
 

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -124,8 +125,8 @@ type draftFile struct {
 	exists bool
 	// known is set if the agent knows the content of after, and so may replace all of it.
 	known bool
-	// mode is the permissions that the file had, and newMode those that it gets from a file that is moved to it.
-	mode, newMode fs.FileMode
+	// metadata is what the file had, and newMetadata what it gets from a file that is moved to it. Each may be nil.
+	metadata, newMetadata *files.Metadata
 }
 
 func newDraft(b *Box, sections []patch.File) (*draft, error) {
@@ -150,7 +151,7 @@ func (d *draft) load(path string) (*draftFile, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	f := &draftFile{path: path, before: file, after: file, exists: err == nil, known: d.box.seen.check(path, file.Version) == nil, mode: files.Permissions(path)}
+	f := &draftFile{path: path, before: file, after: file, exists: err == nil, known: d.box.seen.check(path, file.Version) == nil, metadata: files.MetadataOf(path)}
 	d.files, d.byPath[path] = append(d.files, f), f
 	return f, nil
 }
@@ -196,7 +197,8 @@ func (d *draft) move(from *draftFile, path string) error {
 	if to.exists {
 		return fmt.Errorf("cannot move to %s, which exists; delete that file first", d.box.ws.Rel(path))
 	}
-	to.after.Text, to.after.BOM, to.exists, to.known, to.newMode = from.after.Text, from.after.BOM, true, from.known, from.mode
+	to.after.Text, to.after.BOM, to.exists, to.known = from.after.Text, from.after.BOM, true, from.known
+	to.newMetadata = cmp.Or(from.newMetadata, from.metadata)
 	from.after.Text, from.exists, from.known = "", false, true
 	return nil
 }
@@ -262,7 +264,7 @@ func (f *draftFile) save(ws *files.Workspace) (restore func() error, err error) 
 	}
 	if f.exists {
 		if f.after.Version, err = ws.Save(f.path, f.after); err == nil {
-			files.SetPermissions(f.path, f.newMode)
+			f.newMetadata.Apply(f.path)
 		}
 	} else {
 		f.after.Version, err = 0, ws.Remove(f.path, f.before.Version)
@@ -277,7 +279,7 @@ func (f *draftFile) save(ws *files.Workspace) (restore func() error, err error) 
 		}
 		_, err := ws.Save(f.path, files.File{Text: f.before.Text, BOM: f.before.BOM, Version: f.after.Version})
 		if err == nil {
-			files.SetPermissions(f.path, f.mode)
+			f.metadata.Apply(f.path)
 		}
 		return err
 	}, err
