@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"net"
 	"net/netip"
 	"slices"
 )
@@ -25,10 +26,27 @@ func (p *Policy) Forward(addrs []netip.Addr, port, preferred uint16) (host uint1
 		}
 		listeners, err := new(loopback).listenLocalhost(candidate)
 		if err == nil && !slices.Contains(reserved, portOf(listeners[0])) {
+			for i, l := range listeners {
+				listeners[i] = userListener{l}
+			}
 			inside.forwardTo(addrs, port, listeners) // To connect to an unspecified address is to connect to loopback.
 			return portOf(listeners[0]), func() { closeListeners(listeners) }
 		}
 		closeListeners(listeners)
 	}
 	return 0, func() {}
+}
+
+// A userListener refuses connections from the machine's other users, to whom an agent's server
+// could show the workspace.
+type userListener struct{ net.Listener }
+
+func (l userListener) Accept() (net.Conn, error) {
+	for {
+		conn, err := l.Listener.Accept()
+		if err != nil || !fromOtherUser(conn) {
+			return conn, err
+		}
+		conn.Close()
+	}
 }
