@@ -20,7 +20,7 @@ func (m *markup) raise(ratio float64) {
 	m.ratio = max(m.ratio, ratio)
 }
 
-// get returns the ratio, or 0 if no cost has been stated.
+// get returns the ratio, or 0 if nothing has been billed.
 func (m *markup) get() float64 {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -38,6 +38,9 @@ func (m *Model) Cost(reply llm.Reply) *float64 {
 	listed := m.ratesOf(reply).Of(*reply.Usage)
 	// Gateways state 0 for a model whose price they do not know. Only OpenRouter's 0 really means free.
 	if reply.Cost == nil || *reply.Cost == 0 && m.Provider.Name != "openrouter" {
+		if reply.Stop != llm.StopError { // A broken stream may have ended before its cost.
+			m.markup.raise(1)
+		}
 		return &listed
 	}
 	if listed > 0 {
@@ -63,7 +66,21 @@ func (m *Model) Ceiling(prompt int) (input, output float64) {
 	if m.isRouted() {
 		factor = max(factor, routerMargin)
 	}
+	if m.isUntriedGateway() {
+		return input * factor, output * max(factor, gatewayMargin)
+	}
 	return input * factor, output * factor
+}
+
+// gatewayMargin is how many times the known price a gateway's first reply may cost. Input needs no
+// margin, because a first prompt is reserved at one token for each byte, which is about as generous.
+const gatewayMargin = 4
+
+// isUntriedGateway reports whether m has the price of its provider's own service but is reached at
+// another address, and no reply has yet shown what that address charges.
+func (m *Model) isUntriedGateway() bool {
+	p := m.Provider
+	return p.URL != p.builtin.url && !p.IsCloud() && !m.settings.hasPrices() && m.markup.get() == 0
 }
 
 // routerMargin is how many times the known price a router's choice of host may cost.

@@ -111,6 +111,28 @@ func TestStatedCostWinsAndStaysWithinTheBudget(t *testing.T) {
 	}
 }
 
+func TestAGatewaysFirstRepliesStayWithinTheBudget(t *testing.T) {
+	var mu sync.Mutex
+	charged := 0.0
+	w := tieredWorld(t, 200, func(req chatRequest) chatReply {
+		mu.Lock()
+		defer mu.Unlock()
+		reply := chatReply{prompt: req.textBytes / 4, output: req.maxTokens}
+		cost := 4 * float64(reply.prompt+5*reply.output) / 1e6 // four times the catalogue's
+		charged += cost
+		reply.usage = fmt.Sprintf(`,"cost":%g`, cost)
+		return reply
+	})
+	w.opts.Settings.MaxCost = new(0.1)
+	_, err := w.try(cadre.Open, func(s *cadre.Session) (*cadre.Result, error) {
+		return s.RunFlow(w.ctx, cadre.Parallel(slices.Repeat([]cadre.Step{{Agent: "scout", Task: "go"}}, 3)...))
+	})
+	must(t, err)
+	if charged == 0 || charged > 0.1 {
+		t.Errorf("charged $%f of $0.10", charged)
+	}
+}
+
 func TestWhichStatedCostsCount(t *testing.T) {
 	for usage, want := range map[string]float64{
 		`,"cost":0.5`: 0.5,
