@@ -44,7 +44,11 @@ func (r *Registry) newModel(p *Provider, id string) *Model {
 		if p.Protocol == "ollama" {
 			e.Window = m.Facts().Window
 		}
-		return rejectionConfirmer{p.connect(e, m.Facts)}
+		connect := func(e llm.Endpoint) llm.Model { return rejectionConfirmer{p.connect(e, m.Facts)} }
+		if p.builtin.catalogue == "" || p.isPrivate() {
+			return withTemplateCheck(e, connect)
+		}
+		return connect(e)
 	})
 	return m
 }
