@@ -187,13 +187,13 @@ func (l *lab) tether() *tether {
 	must(l, err)
 	w, err := os.OpenFile(path, os.O_WRONLY, 0)
 	must(l, err)
-	must(l, r.SetReadDeadline(time.Now().Add(patience)))
 	return &tether{l, r, w}
 }
 
 // awaitLine returns once a command has run `echo >&3`.
 func (t *tether) awaitLine() {
 	t.Helper()
+	must(t, t.r.SetReadDeadline(time.Now().Add(patience)))
 	_, err := t.r.Read(make([]byte, 1))
 	must(t, err)
 }
@@ -202,6 +202,7 @@ func (t *tether) awaitEnd() {
 	t.Helper()
 	defer t.r.Close()
 	t.w.Close()
+	must(t, t.r.SetReadDeadline(time.Now().Add(patience)))
 	if _, err := io.Copy(io.Discard, t.r); err != nil {
 		t.Fatalf("a command's process lives on: %v", err)
 	}
