@@ -15,7 +15,7 @@ const module = "github.com/cadre/cadre"
 
 // layers are listed from the top. A package, with those under its folder, imports only from lower layers.
 var layers = []string{
-	"bench", "examples", "cmd", "internal/ui", "internal/view", ".", "internal/doctor", "internal/listing", "internal/stats", "internal/undo", "internal/branches", "internal/project", "internal/input", "internal/debuglog",
+	"bench", "examples", "cmd", "internal/ui", "internal/view", ".", "internal/doctor", "internal/listing", "internal/stats", "internal/undo", "internal/pullrequest", "internal/branches", "internal/project", "internal/input", "internal/debuglog",
 	"internal/fleet", "internal/flow", "internal/executor/model", "internal/executor/a2a", "internal/executor/acp", "internal/executor/meter", "internal/executor/billing", "internal/delegate", "internal/briefing", "internal/executor",
 	"internal/callgate", "internal/site", "internal/supervisor", "internal/loop", "internal/probe", "internal/limit", "internal/remote",
 	"internal/config", "internal/agentfile", "internal/config/claude", "internal/hook", "internal/gate", "internal/promptfile", "internal/schema", "internal/document", "internal/tools", "internal/models", "internal/extern", "internal/journal",

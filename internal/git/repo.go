@@ -38,7 +38,16 @@ func (r Repo) User(ctx context.Context) Identity {
 
 // Commit creates a commit and returns its id. Empty parents are left out.
 func (r Repo) Commit(ctx context.Context, who Identity, message, tree string, parents ...string) (string, error) {
-	args := []string{"commit-tree", "--no-gpg-sign", tree}
+	return r.commit(ctx, "--no-gpg-sign", who, message, tree, parents)
+}
+
+// CommitSigned is like [Repo.Commit], but signs the commit with the key that git's configuration names.
+func (r Repo) CommitSigned(ctx context.Context, who Identity, message, tree string, parents ...string) (string, error) {
+	return r.commit(ctx, "--gpg-sign", who, message, tree, parents)
+}
+
+func (r Repo) commit(ctx context.Context, signFlag string, who Identity, message, tree string, parents []string) (string, error) {
+	args := []string{"commit-tree", signFlag, tree}
 	for _, parent := range parents {
 		if parent != "" {
 			args = append(args, "-p", parent)
@@ -50,12 +59,26 @@ func (r Repo) Commit(ctx context.Context, who Identity, message, tree string, pa
 
 // CommitLike creates a commit that has the author and the message of the commit original.
 func (r Repo) CommitLike(ctx context.Context, committer Identity, original, tree string, parents ...string) (string, error) {
-	f, err := r.List(ctx, "rev-list", "-1", "--no-commit-header", "--format=%an%x00%ae%x00%aI%x00%B", original, "--")
+	author, message, err := r.ReadCommit(ctx, original)
 	if err != nil {
 		return "", err
 	}
-	author := Identity{"GIT_AUTHOR_NAME=" + cmp.Or(f[0], "cadre"), "GIT_AUTHOR_EMAIL=" + f[1], "GIT_AUTHOR_DATE=" + f[2]}
-	return r.Commit(ctx, slices.Concat(committer, author), f[3], tree, parents...)
+	return r.Commit(ctx, slices.Concat(committer, author), message, tree, parents...)
+}
+
+// ReadCommit returns the author and the message of a commit.
+func (r Repo) ReadCommit(ctx context.Context, commit string) (author Identity, message string, err error) {
+	f, err := r.List(ctx, "rev-list", "-1", "--no-commit-header", "--format=%an%x00%ae%x00%aI%x00%B", commit, "--")
+	if err != nil {
+		return nil, "", err
+	}
+	return Identity{"GIT_AUTHOR_NAME=" + cmp.Or(f[0], "cadre"), "GIT_AUTHOR_EMAIL=" + f[1], "GIT_AUTHOR_DATE=" + f[2]}, strings.TrimSpace(f[3]), nil
+}
+
+// Log returns a line in the given format for each commit that git rev-list selects with args, oldest first.
+func (r Repo) Log(ctx context.Context, format string, args ...string) ([]string, error) {
+	out, err := r.Output(ctx, append([]string{"rev-list", "--reverse", "--no-commit-header", "--format=" + format}, args...)...)
+	return strings.FieldsFunc(out, func(r rune) bool { return r == '\n' }), err
 }
 
 // Resolve returns the id of the commit that name stands for, or "" if there is none.

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -216,7 +217,7 @@ func (b *backup) restoreIndex(ctx context.Context) error {
 }
 
 func (b *backup) indexMatchesPlan(ctx context.Context, index string) bool {
-	return b.checkout.git.WithEnv("GIT_INDEX_FILE="+index).Run(ctx, "diff-index", "--cached", "--quiet", b.plan.Tree, "--") == nil
+	return b.checkout.git.WithEnv("GIT_INDEX_FILE="+index).Run(ctx, "diff-index", "--cached", "--quiet", cmp.Or(b.plan.Commit, b.plan.Tree), "--") == nil
 }
 
 // recover restores or discards the backup that a killed process has left, if there is one.

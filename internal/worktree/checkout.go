@@ -107,6 +107,12 @@ func (c *Checkout) Prefix() string { return c.prefix }
 // IndexFile returns the path of the checkout's index.
 func (c *Checkout) IndexFile() string { return filepath.Join(c.gitDir, "index") }
 
+// Git returns the git repository of the checkout. Its commands run no hooks.
+func (c *Checkout) Git() git.Repo { return c.git }
+
+// StatePath returns the path of a file of that name among cadre's own in the git directory.
+func (c *Checkout) StatePath(name string) string { return c.repo.statePath(name) }
+
 // HeadCommit returns the id of HEAD, or "" before the first commit.
 func (c *Checkout) HeadCommit(ctx context.Context) (string, error) { return c.git.Resolve(ctx, "HEAD") }
 

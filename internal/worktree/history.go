@@ -159,6 +159,12 @@ func (h branchHistory) progress(ctx context.Context, now Snapshot) (Progress, er
 	if err != nil || head == "" {
 		return Unmerged, err
 	}
+	// A commit hook may have changed the work, so that no commit has exactly the branch's changes.
+	if h.Landed != "" && h.lastMerged() == h.tip {
+		if ok, _ := h.repo.IsAncestor(ctx, h.Landed, head); ok { // a commit that no longer exists is not an ancestor
+			return Committed, nil
+		}
+	}
 	// Later commits may have changed the same lines again, so it is not enough to look at HEAD.
 	commits, err := h.repo.RevList(ctx, h.Base+".."+head, "--", changed[0])
 	if err != nil {

@@ -57,6 +57,14 @@ type MergeOptions struct {
 	Force bool
 	// Record, if not nil, records the merge for undo.
 	Record Recorder
+	// Squash makes one commit of all the work, even if the checkout has uncommitted changes in other files.
+	Squash bool
+	// Message is the message of that commit. If it is empty, the work's own messages are used.
+	Message string
+	// UserEnv, if not nil, has the commits signed and passed through the user's commit hooks, as
+	// their git configuration says. It returns the environment for a hook that runs in dir.
+	// Set it only if the user has asked for the merge, because a hook may run the merged code.
+	UserEnv func(dir string) []string
 }
 
 // A Recorder calls write, which changes the files at these absolute paths, and records that for undo.
@@ -79,7 +87,7 @@ func (b Branches) Merge(ctx context.Context, trees []Tree, o MergeOptions) ([]Ou
 	if err := newBackup(c).recover(ctx); err != nil {
 		return nil, err
 	}
-	m := merger{checkout: c, repo: b.repo, trees: trees, options: o, committer: b.repo.User(ctx), verdicts: map[string]verdict{}}
+	m := b.newMerger(ctx, trees, o)
 	if m.target, err = c.Target(ctx); err != nil {
 		return nil, err
 	}
@@ -101,10 +109,22 @@ type merger struct {
 	committer git.Identity
 	target    Target             // what was checked out when the merge began
 	verdicts  map[string]verdict // the results of Verify, by the id of the tree that it checked
+	// userCommits has the results of commitAsUser, by the parent and the tree of the commits that it was given.
+	userCommits map[revision]revision
 
 	start            Snapshot // the checkout at the start of this round
 	changedMeanwhile []string // the files that changed between the previous round and this one
 }
+
+func (b Branches) newMerger(ctx context.Context, trees []Tree, o MergeOptions) *merger {
+	return &merger{
+		checkout: b.parent, repo: b.repo, trees: trees, options: o, committer: b.repo.User(ctx),
+		verdicts: map[string]verdict{}, userCommits: map[revision]revision{},
+	}
+}
+
+// slowSteps counts the calls of Verify and the runs of the user's hooks so far.
+func (m *merger) slowSteps() int { return len(m.verdicts) + len(m.userCommits) }
 
 // A candidate is a branch that may be merged, and its outcome under the current plan.
 type candidate struct {
@@ -114,7 +134,7 @@ type candidate struct {
 }
 
 // round plans the merge on the files as they are now. It applies the plan only if it did not have
-// to call Verify. Otherwise the files may have changed meanwhile, so another round must follow.
+// to take a slow step. Otherwise the files may have changed meanwhile, so another round must follow.
 func (m *merger) round(ctx context.Context, trees []Tree) (outcomes []Outcome, done bool, err error) {
 	s, err := m.beginRound(ctx)
 	if err != nil {
@@ -127,9 +147,12 @@ func (m *merger) round(ctx context.Context, trees []Tree) (outcomes []Outcome, d
 			return nil, false, err
 		}
 	}
-	verified := len(m.verdicts)
+	steps := m.slowSteps()
 	end, err := m.bisect(ctx, revision{m.start.Commit, m.start.Tree}, candidates)
-	if err != nil || len(m.verdicts) > verified {
+	if err == nil {
+		end, err = m.finalCommits(ctx, end)
+	}
+	if err != nil || m.slowSteps() > steps {
 		return nil, false, err
 	}
 	status, err := m.apply(ctx, s, end)
@@ -140,6 +163,7 @@ func (m *merger) round(ctx context.Context, trees []Tree) (outcomes []Outcome, d
 		if cand.outcome.Status == AsEdits {
 			cand.outcome.Status, cand.outcome.Stale = status, staleInstalls(m.checkout, cand.outcome.Files)
 			cand.Merged = append(slices.DeleteFunc(cand.Merged, func(id string) bool { return id == cand.tip }), cand.tip)
+			cand.Landed = end.commit
 			// If this fails, the next merge still finds that the changes are there.
 			_ = m.repo.records().save(context.WithoutCancel(ctx), cand.record)
 		}
@@ -224,16 +248,11 @@ func (m *merger) apply(ctx context.Context, s *stage, end revision) (status Stat
 	return status, err
 }
 
-// write fast-forwards the checkout if it is clean, and otherwise only edits its files.
+// write fast-forwards the checkout if end has a commit, and otherwise only edits its files.
 // Either way, git writes nothing if one of the files has been edited since the round began.
 func (m *merger) write(ctx context.Context, s *stage, plan writePlan, end revision) (Status, error) {
 	c := m.checkout
-	err := c.git.Run(ctx, "diff-index", "--cached", "--quiet", m.start.Commit, "--")
-	hasStaged := git.IsExit1(err)
-	if err != nil && !hasStaged {
-		return "", err
-	}
-	if hasStaged || m.start.Commit != m.start.Head {
+	if end.commit == "" {
 		plan.Index = filepath.Base(s.File)
 		return AsEdits, newBackup(c).write(ctx, plan, s.Git, "read-tree", "-m", "-u", "--no-sparse-checkout", m.start.Tree, end.tree)
 	}

@@ -77,14 +77,28 @@ func (m *merger) unwritable(ctx context.Context, merged, verified string) ([]str
 // verifyOnce checks a revision in a new worktree, so that no verdict depends on files that an earlier run has left.
 // It calls prepare once the worktree has the parent's dependencies.
 func (m *merger) verifyOnce(ctx context.Context, rev revision, prepare func(linkedTree) error) (v verdict, err error) {
+	err = m.inScratch(ctx, rev, func(w linkedTree) (err error) {
+		if err := prepare(w); err != nil {
+			return fmt.Errorf("cannot make a worktree to verify the merge in: %w", err)
+		}
+		if v.ok, v.report, err = m.options.Verify(ctx, w.checkout.root); err == nil {
+			v.tree, err = w.withTrackedChanges(ctx, rev.tree)
+		}
+		return err
+	})
+	return v, err
+}
+
+// inScratch calls use with a temporary worktree that has the files of rev and the parent's dependencies.
+func (m *merger) inScratch(ctx context.Context, rev revision, use func(linkedTree) error) error {
 	c := m.checkout
 	dir, err := prepareWorktreesDir(c, m.options.ScratchDir)
 	if err != nil {
-		return v, err
+		return err
 	}
 	w, err := openLinked(ctx, c, filepath.Join(dir, verifyDirName(c)))
 	if err != nil {
-		return v, err
+		return err
 	}
 	defer removeVerifyDir(context.WithoutCancel(ctx), c) //nolint:errcheck // the next merge or clean tries again
 	err = w.withDependencies(ctx, m.options.Copy, func() error {
@@ -93,28 +107,22 @@ func (m *merger) verifyOnce(ctx context.Context, rev revision, prepare func(link
 		}
 		return w.checkOut(ctx)
 	})
-	if err == nil {
-		err = prepare(w)
-	}
 	if err != nil {
-		return v, fmt.Errorf("cannot make a worktree to verify the merge in: %w", err)
+		return fmt.Errorf("cannot make a worktree to verify the merge in: %w", err)
 	}
-	if v.ok, v.report, err = m.options.Verify(ctx, w.checkout.root); err == nil {
-		v.tree, err = w.withTrackedChanges(ctx, rev)
-	}
-	return v, err
+	return use(w)
 }
 
-// withTrackedChanges returns rev's tree, with the worktree's versions of the files that rev has.
-func (w linkedTree) withTrackedChanges(ctx context.Context, rev revision) (tree string, err error) {
+// withTrackedChanges returns tree, with the worktree's versions of the files that it has.
+func (w linkedTree) withTrackedChanges(ctx context.Context, tree string) (string, error) {
 	c := w.checkout
-	changed, err := c.git.List(ctx, "diff-index", "-z", "--name-only", "--no-renames", "--diff-filter=a", "--ignore-submodules", rev.commit, "--")
+	changed, err := c.git.List(ctx, "diff-index", "-z", "--name-only", "--no-renames", "--diff-filter=a", "--ignore-submodules", tree, "--")
 	if err != nil || len(changed) == 0 {
-		return rev.tree, err
+		return tree, err
 	}
 	s := &stage{Index: git.NewIndex(c.git.Command, c.repo.tempIndexPath()), checkout: c}
 	defer s.Close()
-	if err := errors.Join(s.Git.Run(ctx, "read-tree", rev.tree), s.addAllowed(ctx, changed)); err != nil {
+	if err := errors.Join(s.Git.Run(ctx, "read-tree", tree), s.addAllowed(ctx, changed)); err != nil {
 		return "", err
 	}
 	return s.WriteTree(ctx)

@@ -47,6 +47,8 @@ type record struct {
 	Base string `json:"base"`
 	// Merged lists the tip that the branch had at each merge, oldest first.
 	Merged []string `json:"merged,omitempty"`
+	// Landed is the parent's HEAD after the last merge, if that merge made commits.
+	Landed string `json:"landed,omitempty"`
 	// Conflicts lists the files that got conflict markers in the last refresh or since.
 	Conflicts []string `json:"conflicts,omitempty"`
 
@@ -70,7 +72,7 @@ func (r record) lastMerged() string {
 func (r record) valid(ref string) bool {
 	return ref == r.recordRef() && r.Branch == branchPrefix+r.slug() &&
 		filepath.IsAbs(r.Dir) && strings.HasPrefix(filepath.Base(r.Dir), r.slug()+dirInfix) &&
-		git.IsID(r.Base+strings.Join(r.Merged, ""))
+		git.IsID(r.Base+r.Landed+strings.Join(r.Merged, ""))
 }
 
 // A recordStore reads and writes the records of a repository.

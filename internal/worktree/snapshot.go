@@ -19,6 +19,9 @@ import (
 // Git would take too long to store a large file, so it is treated as ignored.
 const MaxUntrackedMB = 100
 
+// snapshotSubject is the subject of the commit that has a checkout's uncommitted changes.
+const snapshotSubject = "Uncommitted work"
+
 // A Snapshot is a checkout's working files at one moment, except for ignored and large ones.
 type Snapshot struct {
 	// Head is the commit that was checked out. It is empty before the first commit.
@@ -166,6 +169,6 @@ func (s *stage) snapshot(ctx context.Context) (snap Snapshot, err error) {
 			return snap, err
 		}
 	}
-	snap.Commit, err = c.repo.Commit(ctx, git.Cadre(), "Uncommitted work", snap.Tree, snap.Head)
+	snap.Commit, err = c.repo.Commit(ctx, git.Cadre(), snapshotSubject, snap.Tree, snap.Head)
 	return snap, err
 }

@@ -73,6 +73,7 @@ type commands struct {
 	Stop       stopCmd       `cmd:"" help:"Stop a running agent and its descendants."`
 	Msg        msgCmd        `cmd:"" help:"Send a message to a running agent."`
 	Merge      mergeCmd      `cmd:"" help:"Merge an agent's branch into your files, unless it conflicts or fails the verify command."`
+	PR         prCmd         `cmd:"" name:"pr" help:"Push an agent's work, without your uncommitted files, and open a draft pull request."`
 	Clean      cleanCmd      `cmd:"" help:"Remove agents' worktrees and branches once you have committed their changes."`
 	Diff       diffCmd       `cmd:"" help:"Show the file changes that undo would revert."`
 	Undo       undoCmd       `cmd:"" help:"Revert the file changes of the last turn. Repeat it to go further back."`

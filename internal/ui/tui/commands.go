@@ -166,6 +166,8 @@ func (r *commandRunner) showContent(call invocation, result command.Result) {
 	switch agent := s.State.Agent(result.Agent); {
 	case result.Open == command.PageHelp:
 		r.pages.show(result.Title, append([]block{keysTable()}, blocks...)...)
+	case result.Confirm != nil:
+		r.pages.show(result.Title, blocks...).question = &confirmation{Confirm: *result.Confirm, closesPage: true}
 	case agent != nil && agent.Evidence != nil:
 		evidence := &evidenceBlock{Evidence: agent.Evidence, agent: agent, seq: agent.ReportSeq, aboveDiff: true}
 		r.pages.show(result.Title, append([]block{evidence}, blocks...)...).branch = agent

@@ -4,6 +4,7 @@ import (
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/ui/tui/paint"
 	"github.com/cadre/cadre/internal/view"
+	"github.com/cadre/cadre/internal/view/command"
 )
 
 // A pager is a page of blocks to read, such as a diff.
@@ -16,15 +17,14 @@ type pager struct {
 	branch *event.Agent
 	// card is the card whose content the page shows, if any.
 	card *view.Card
-
-	confirming    bool // the page asks whether to merge the branch
-	mergeSelected bool
+	// question is what the page asks, if anything.
+	question *confirmation
 }
 
 func (p *pager) draw(c canvas, height int) []string {
 	inner := c
 	inner.width -= 2
-	question := p.drawConfirmation(inner)
+	question := p.question.draw(inner)
 	body := p.scroller.draw(p.blocks, inner, max(height-2-len(question), 0))
 	more := ""
 	if !p.follow {
@@ -33,36 +33,39 @@ func (p *pager) draw(c canvas, height int) []string {
 	return append(drawHeading(c, paint.Bold.Of(paint.Line(p.title)), more), withMargin(append(body, question...))...)
 }
 
-func (p *pager) drawConfirmation(c canvas) []string {
-	if !p.confirming {
-		return nil
-	}
-	selected := (c.Amber + ";" + paint.Bold).Of
-	choices := selected("▸ no") + "     merge"
-	if p.mergeSelected {
-		choices = "  no   " + selected("▸ merge")
-	}
-	body := paint.Wrap("Merge the changes by "+paint.Bold.Of(paint.Line(p.branch.Name))+" into your files?", c.textWidth()-4)
-	return paint.Box(c.Amber, "", append(body, choices), "", c.textWidth())
-}
-
-// confirm takes only an arrow followed by Enter as a yes, because typed text never contains that.
-func (p *pager) confirm(key string) {
-	if key == "left" || key == "right" {
-		p.mergeSelected = key == "right"
+// answer passes a key to the page's question. The page can be scrolled while it asks.
+func (p *pager) answer(key string) {
+	if step := map[string]int{"up": -1, "down": 1}[key]; step != 0 {
+		p.scroll(step)
+		return
+	} else if p.scroller.key(key) {
 		return
 	}
-	if key == "enter" && p.mergeSelected {
-		p.pages.runCommand("merge", p.branch.Name)
+	q := p.question
+	answered, yes := q.key(key)
+	if !answered {
+		return
 	}
-	p.confirming, p.mergeSelected = false, false
+	if p.question = nil; q.closesPage {
+		p.pages.pop()
+	}
+	if yes {
+		p.pages.runCommand(q.Command, q.Args)
+	}
+}
+
+func (p *pager) askToMerge() {
+	if p.mergeable() {
+		question := "Merge the changes by " + p.branch.Name + " into your files?"
+		p.question = &confirmation{Confirm: command.Confirm{Question: question, Label: "Merge", Command: "merge", Args: p.branch.Name}}
+	}
 }
 
 func (p *pager) mergeable() bool { return p.branch != nil && p.branch.Unmerged() }
 
 func (p *pager) key(key string) bool {
-	if p.confirming {
-		p.confirm(key)
+	if p.question != nil {
+		p.answer(key)
 		return true
 	}
 	switch key {
@@ -75,7 +78,11 @@ func (p *pager) key(key string) bool {
 	case "q", "left":
 		p.pages.pop()
 	case "m":
-		p.confirming = p.mergeable()
+		p.askToMerge()
+	case "p":
+		if p.branch != nil {
+			p.pages.runCommand("pr", p.branch.Name)
+		}
 	default:
 		return p.scroller.key(key)
 	}
@@ -83,11 +90,11 @@ func (p *pager) key(key string) bool {
 }
 
 func (p *pager) keyHints() []string {
-	if p.confirming {
+	if p.question != nil {
 		return []string{"←→", "choose", "enter", "confirm", "esc", "back"}
 	}
 	if p.mergeable() {
-		return []string{"esc", "back", "m", "merge", "↑↓", "scroll"}
+		return []string{"esc", "back", "m", "merge", "p", "pull request", "↑↓", "scroll"}
 	}
 	return []string{"esc", "back", "↑↓", "scroll"}
 }

@@ -84,11 +84,20 @@ type Result struct {
 	Clipboard    string      `json:"clipboard,omitempty" doc:"Text to copy to the user's clipboard."`
 	Open         Page        `json:"open,omitempty" enum:"tree,working,help,new_session,session" doc:"The part of the interface to go to."`
 	Session      string      `json:"session,omitempty" doc:"The session to open."`
+	Confirm      *Confirm    `json:"confirm,omitempty" doc:"A question to show with the result. Nothing has been done yet."`
 
 	// Job is a job for the front end to start.
 	Job *Job `json:"-"`
 	// Settings has the model or mode that the user chose, so that the front end can apply it to sessions that it opens later.
 	Settings cadre.Settings `json:"-"`
+}
+
+// A Confirm asks the user whether to run a command.
+type Confirm struct {
+	Question string `json:"question"`
+	Label    string `json:"label" doc:"The name of the answer yes, for a button."`
+	Command  string `json:"command" doc:"The command to run if the user says yes."`
+	Args     string `json:"args"`
 }
 
 // A Table is rows of text cells.

@@ -23,6 +23,7 @@ func All() []Command {
 		{Name: "skills", Help: "list the skills and the saved commands", When: Instantly, Run: listSaved},
 		{Name: "diff", Args: "[AGENT]", Help: "show the last turn's changes, or an agent's branch", Run: showDiff, Complete: branches(hasBranch), DefaultsToAgent: true},
 		{Name: "merge", Args: "AGENT|all", Help: "merge an agent's branch, if the result verifies", Progress: "Merging", Run: merge, Complete: branches((*event.Agent).Unmerged), DefaultsToAgent: true},
+		{Name: "pr", Args: "AGENT|all", Help: "open a draft pull request with an agent's work", Progress: "Working on the pull request", Run: pullRequest, Complete: branches(hasBranch), DefaultsToAgent: true},
 		{Name: "undo", Args: "[--force]", Help: "revert the file changes of this folder's last turn", When: BetweenJobs, Progress: "Undoing", Run: undo},
 		{Name: "redo", Args: "[--force]", Help: "restore the changes that the last undo reverted", When: BetweenJobs, Progress: "Redoing", Run: redo},
 		{Name: "model", Args: "QUERY", Help: "change the model", When: BetweenJobs, Progress: "Changing the model", Run: setModel, Complete: models, AcceptsUnlisted: true},

@@ -1,10 +1,11 @@
 // Slash commands. The server parses and runs them, so this file knows none by name.
-import { post } from "./api.js";
+import { post, sessionPath } from "./api.js";
 import { Diff } from "./code.js";
-import { useGet } from "./hooks.js";
-import { Callout, IconButton, Paged } from "./parts.js";
+import { useAction, useGet } from "./hooks.js";
+import { Callout, Icon, IconButton, Paged, Problem } from "./parts.js";
 import { go } from "./route.js";
-import { html } from "./view.js";
+import { tree } from "./store.js";
+import { html, useState } from "./view.js";
 
 // submit sends a line to the server, with the session or with the settings for a new one.
 // It goes to the page that the reply asks for, and returns the reply.
@@ -36,11 +37,17 @@ export function useChoices(text, scope) {
 
 const lineIcons = { good: "circle-check", quiet: "info" };
 
-const Line = ({ text, tone }) => (tone ? html`<${Callout} tone=${tone} icon=${lineIcons[tone]}>${text}<//>` : html`<p>${text}</p>`);
+const Line = ({ text, tone }) => (tone ? html`<${Callout} tone=${tone} icon=${lineIcons[tone]}>${withPullRequestLink(text)}<//>` : html`<p>${text}</p>`);
 
 // withLinks makes links of the addresses of forwarded ports in text.
 const withLinks = (text) =>
   text.split(/(http:\/\/localhost:\d+)/).map((part, i) => (i % 2 ? html`<a href=${part} target="_blank" rel="noreferrer">${part}</a>` : part));
+
+// withPullRequestLink makes a link of the address at the end of a line that announces a pull request.
+function withPullRequestLink(text) {
+  const [, words, url] = text.match(/^([\w ]+ pull request )(https?:\/\/\S+)$/) ?? [];
+  return url ? html`${words}<a href=${url} target="_blank" rel="noreferrer">${url}</a>` : text;
+}
 
 const showEnd = (element) => element?.scrollTo(0, element.scrollHeight);
 
@@ -55,8 +62,11 @@ function Table({ head, rows, numeric }) {
 const Item = ({ name, facts = [], description }) => html`<p><b>${name}</b> <span class="quiet">${facts.join(" · ")}</span><br />${description}</p>`;
 
 // Output shows the reply to a command until the user closes it or sends another line.
+// If the reply asks a question, the reply to the answer takes its place.
 export function Output({ reply, onClose }) {
-  const { confirmation, title, table, lines = [], items = [], diff, log } = reply ?? {};
+  const [answered, setAnswered] = useState();
+  const shown = answered && answered.question === reply ? answered.reply : reply;
+  const { confirmation, title, table, lines = [], items = [], diff, log, confirm } = shown ?? {};
   if (!confirmation && !title && !table && lines.length === 0) return null;
   return html`
     <section class="card output" role="status" aria-label="Result of the command">
@@ -70,5 +80,24 @@ export function Output({ reply, onClose }) {
         ${diff && html`<${Diff} text=${diff} />`}
       </div>
       <${IconButton} icon="x" label="Close the result" onClick=${onClose} />
+      ${confirm && html`<${Confirm} ...${confirm} onReply=${(next) => setAnswered({ question: reply, reply: next })} onClose=${onClose} />`}
     </section>`;
+}
+
+// runCommand runs a command in the open session.
+export const runCommand = (name, args) => post(`${sessionPath(tree.value.session.id)}/commands/${name}`, { args });
+
+function Confirm({ question, label, command, args, onReply, onClose }) {
+  const yes = useAction(async () => onReply(await runCommand(command, args)));
+  return html`
+    <footer>
+      <${Problem} error=${yes.error} />
+      <p>${question}</p>
+      <div class="actions">
+        <button class="primary" data-guarded aria-disabled=${yes.busy} onClick=${() => yes.run()}>
+          ${yes.busy && html`<${Icon} name="loader-circle" />`}${label}
+        </button>
+        <button disabled=${yes.busy} onClick=${onClose}>Cancel</button>
+      </div>
+    </footer>`;
 }

@@ -1,0 +1,26 @@
+package command
+
+import (
+	"flag"
+	"fmt"
+	"io"
+)
+
+// parseAgentAndFlags parses arguments that have at most one agent's name, before or after the flags.
+func parseAgentAndFlags(args string, flags *flag.FlagSet) (agent string, err error) {
+	words, err := splitWords(args)
+	if err != nil {
+		return "", err
+	}
+	flags.SetOutput(io.Discard)
+	if err = flags.Parse(words); err == nil && flags.NArg() > 0 {
+		agent = flags.Arg(0)
+		err = flags.Parse(flags.Args()[1:])
+	}
+	if err != nil {
+		return "", fmt.Errorf("%v; %w", err, ErrUsage)
+	} else if flags.NArg() > 0 {
+		return "", fmt.Errorf("%q is one argument too many, so put a text of several words in quotes; %w", flags.Arg(0), ErrUsage)
+	}
+	return agent, nil
+}
