@@ -16,6 +16,9 @@ type Spawn struct {
 	// Parent names the agent that started this one. It is empty for a root agent.
 	Parent      string `json:"parent,omitempty"`
 	Description string `json:"description,omitempty"`
+	// Purpose is the start of the task of an agent in a worktree, for the messages of its
+	// commits. It is empty if Description serves for those, as it does for a parent's task call.
+	Purpose string `json:"purpose,omitempty"`
 	// PromptSeq is the Seq of the agent's [SystemPrompt] event.
 	PromptSeq int64      `json:"prompt"`
 	Model     string     `json:"model"`

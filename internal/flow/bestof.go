@@ -67,6 +67,7 @@ func (r *run) attempts() []job {
 			m, err := spec.Template(r.agent.Context())
 			p := m.PlanShared(r.Input, approach, nil)
 			p.Description = fmt.Sprintf("attempt %d: %s", i+1, delegate.Abbreviate(r.Input))
+			delegate.SetPurpose(&p.Spawn, r.Input)
 			return p, err
 		}}
 	}

@@ -44,6 +44,7 @@ func Plan(ctx context.Context, caller *delegate.FlowCaller, s *event.Spawn) (sup
 	if f.Worktree && s.Base == nil {
 		return supervisor.Plan{}, errors.New("--worktree needs a git repository")
 	}
+	delegate.SetPurpose(s, cmp.Or(f.Input, f.Leaves()[0].Task))
 	return supervisor.Plan{Spawn: *s, Task: s.Description, Message: &llm.Message{Role: llm.User, Text: s.Description}}, nil
 }
 

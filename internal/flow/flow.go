@@ -127,6 +127,7 @@ func (r *run) jobs(steps []event.Step, first int, v values) []job {
 			common, rest := splitTask(r.Kind, step.Task, v, len(steps))
 			p := template.PlanShared(common, rest, nil)
 			p.Description = delegate.Abbreviate(cmp.Or(v.item, step.Task, step.As))
+			setPurpose(&p.Spawn, step.Task, v)
 			return p, nil
 		}}
 	}
