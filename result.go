@@ -89,6 +89,8 @@ type Spend struct {
 	llm.Usage
 	// Cost is in dollars, and is nil if it is unknown.
 	Cost *float64 `json:"cost_usd"`
+	// KnownCost is the part of the cost that is known. It is set only if Cost is nil.
+	KnownCost float64 `json:"known_cost_usd,omitempty"`
 
 	// CacheShare is the fraction of the input tokens that were read from the prompt cache.
 	CacheShare float64 `json:"cache_read_share,omitempty"`
@@ -275,7 +277,7 @@ func doing(a *event.Agent) string {
 
 func spendOf(s event.Spend) Spend {
 	return Spend{
-		Requests: s.Requests, Usage: s.Usage, Cost: s.Cost(), CacheShare: s.CacheShare(), Saved: s.Saved,
+		Requests: s.Requests, Usage: s.Usage, Cost: s.Cost(), KnownCost: s.KnownCost(), CacheShare: s.CacheShare(), Saved: s.Saved,
 		Silent: s.NoUsage, Unreported: s.Unreported,
 	}
 }

@@ -48,6 +48,8 @@ type Summary struct {
 	Agents int    `json:"agents"`
 	// Cost is in dollars, and is nil if it is unknown.
 	Cost *float64 `json:"cost_usd"`
+	// KnownCost is the part of the cost that is known. It is set only if Cost is nil.
+	KnownCost float64 `json:"known_cost_usd,omitempty"`
 	// Unmerged counts the agents whose branch has work that has not been merged.
 	Unmerged int `json:"unmerged,omitempty"`
 	// VerifyFailed is true if the work of the latest job's root agent fails the verify command.

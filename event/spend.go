@@ -90,6 +90,14 @@ func (s Spend) Cost() *float64 {
 	return &s.USD
 }
 
+// KnownCost returns the part of the cost that is known if [Spend.Cost] is nil, and otherwise 0.
+func (s Spend) KnownCost() float64 {
+	if s.Cost() != nil {
+		return 0
+	}
+	return s.USD
+}
+
 // CacheShare returns the fraction of the input tokens that were read from the prompt cache.
 func (s Spend) CacheShare() float64 {
 	return float64(s.CacheRead) / float64(max(s.Input+s.CacheRead+s.CacheWrite, 1))

@@ -94,9 +94,23 @@ func Totals(s *event.State) string {
 	return cmp.Or(strings.Join(parts, ", "), "no agent ran") + " · " + SpendLine(s.Spend)
 }
 
+// Cost gives the cost of a spend in dollars. If only a part of it is known, it gives that as a lower bound.
+func Cost(s event.Spend) string { return PartialCost(s.Cost(), s.KnownCost()) }
+
+// PartialCost is like [Cost], for a cost that may be nil and the part of it that is known.
+func PartialCost(cost *float64, known float64) string {
+	if cost == nil && known > 0 {
+		return "≥ " + event.Dollars(&known)
+	}
+	return event.Dollars(cost)
+}
+
 // SpendLine gives a spend in tokens and in dollars, and mentions what providers did not report.
 func SpendLine(s event.Spend) string {
-	line := tokens(s.Total()) + " · " + event.Dollars(s.Cost())
+	line := tokens(s.Total()) + " · " + Cost(s)
+	if s.Total() == 0 && (s.Cost() == nil || s.USD > 0 || s.NoUsage > 0) {
+		line = "tokens unknown · " + Cost(s)
+	}
 	if s.Unreported.USD > 0 {
 		line += fmt.Sprintf(" (and up to %s unreported)", event.Dollars(&s.Unreported.USD))
 	} else if s.NoUsage > 0 {
@@ -118,13 +132,13 @@ func CacheLine(s event.Spend) string {
 	return line
 }
 
-// Price gives a spend in dollars, or in tokens if the cost is unknown or zero. If no tokens were
+// Price gives a spend in dollars, or in tokens if no cost above zero is known. If no tokens were
 // reported either, it says that the cost is unknown.
 func Price(s event.Spend) string {
-	if cost := s.Cost(); cost == nil && s.Total() > 0 || cost != nil && *cost == 0 {
+	if s.USD == 0 && (s.Total() > 0 || s.Cost() != nil) {
 		return tokens(s.Total())
 	}
-	return event.Dollars(s.Cost())
+	return Cost(s)
 }
 
 func tokens(n int) string {

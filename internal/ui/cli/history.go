@@ -44,7 +44,7 @@ func (c *listSessionsCmd) Run(f *flags, parent *sessionsCmd) error {
 	}
 	rows := [][]string{{"SESSION", "STATUS", "AGENTS", "COST", "UPDATED", "JOB"}}
 	for _, s := range sessions {
-		row := []string{s.ID, view.SessionStatus(s.Summary, false, 0).Name(), "-", dollarsOrDash(s.Cost), s.Updated.Local().Format("2006-01-02 15:04"), cmp.Or(s.Error, s.Title)}
+		row := []string{s.ID, view.SessionStatus(s.Summary, false, 0).Name(), "-", costOrDash(s.Cost, s.KnownCost), s.Updated.Local().Format("2006-01-02 15:04"), cmp.Or(s.Error, s.Title)}
 		if s.Agents > 0 {
 			row[2] = strconv.Itoa(s.Agents)
 		}

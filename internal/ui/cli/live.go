@@ -62,7 +62,7 @@ func printAgents(agents []api.LiveAgent) error {
 	rows := [][]string{{"SESSION", "AGENT", "CALLER", "STATUS", "TURNS", "COST", "DOING"}}
 	for _, a := range agents {
 		doing := fmt.Sprintf("%.200s", cmp.Or(a.Doing, a.Description, a.Model))
-		rows = append(rows, []string{a.Session, a.Name, orDash(a.Parent), cmp.Or(a.Display.Status.Name(), string(a.Status)), strconv.Itoa(a.Turns), dollarsOrDash(a.Cost), doing})
+		rows = append(rows, []string{a.Session, a.Name, orDash(a.Parent), cmp.Or(a.Display.Status.Name(), string(a.Status)), strconv.Itoa(a.Turns), costOrDash(a.Cost, a.KnownCost), doing})
 	}
 	return printTable(rows)
 }

@@ -76,7 +76,7 @@ func Bill(s *event.State) []string {
 		m := s.Models[name]
 		rows = append(rows, []string{
 			Line(name), event.Count(m.Requests, "request"), fmt.Sprintf("%d in", m.Input+m.CacheWrite),
-			fmt.Sprintf("%d cached", m.CacheRead), fmt.Sprintf("%d out", m.Output), event.Dollars(m.Cost()), view.CacheLine(*m),
+			fmt.Sprintf("%d cached", m.CacheRead), fmt.Sprintf("%d out", m.Output), view.Cost(*m), view.CacheLine(*m),
 		})
 	}
 	return Columns(rows)

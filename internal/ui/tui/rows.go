@@ -18,7 +18,7 @@ type columnWidths struct{ name, description, model, time, price int }
 // fitColumns keeps as many columns as leave room for each agent's activity.
 func fitColumns(rows []view.Row, width int) (w columnWidths) {
 	for _, r := range rows {
-		w.price = max(w.price, len(formatPrice(r.Spend()))+2, 9)
+		w.price = max(w.price, ansi.StringWidth(formatPrice(r.Spend()))+2, 9)
 		if a := r.Agent; a != nil {
 			w.name = max(w.name, 2*r.Depth+2+ansi.StringWidth(paint.Line(a.Name)+hiddenSuffix(r))+2)
 			w.description = max(w.description, ansi.StringWidth(paint.Line(a.Description))+2)
@@ -61,7 +61,7 @@ func drawRows(c canvas, rows []view.Row, width int) []string {
 			left = paint.Faint.Of(r.Guide+"+ ") + c.counts(r.Hidden, width)
 		}
 		right := fmt.Sprintf("%*.*s%*.*s", w.time, w.time, elapsed, w.price, w.price, formatPrice(r.Spend()))
-		lines[i] = paint.Fit(left, width-len(right)) + paint.Faint.Of(right)
+		lines[i] = paint.Fit(left, width-ansi.StringWidth(right)) + paint.Faint.Of(right)
 	}
 	return lines
 }

@@ -92,7 +92,7 @@ func showCost(_ context.Context, in Input) (r Result, _ error) {
 		for _, name := range s.ModelNames() {
 			m := s.Models[name]
 			r.Table.Rows = append(r.Table.Rows, []string{
-				name, strconv.Itoa(m.Requests), strconv.Itoa(m.Input + m.CacheWrite), strconv.Itoa(m.CacheRead), strconv.Itoa(m.Output), event.Dollars(m.Cost()),
+				name, strconv.Itoa(m.Requests), strconv.Itoa(m.Input + m.CacheWrite), strconv.Itoa(m.CacheRead), strconv.Itoa(m.Output), view.Cost(*m),
 			})
 		}
 	})
