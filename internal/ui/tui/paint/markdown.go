@@ -18,7 +18,8 @@ var (
 
 // newParser leaves link definitions as text, since their uses may be in another piece.
 func newParser(blocks ...util.PrioritizedValue) parser.Parser {
-	return parser.NewParser(parser.WithBlockParsers(blocks...), parser.WithInlineParsers(parser.DefaultInlineParsers()...))
+	inlines := append(parser.DefaultInlineParsers(), util.Prioritized(verbatimParser{}, 0))
+	return parser.NewParser(parser.WithBlockParsers(blocks...), parser.WithInlineParsers(inlines...))
 }
 
 // Markdown draws a piece of raw Markdown.
@@ -123,6 +124,8 @@ func (d document) span(n ast.Node) string {
 			return Text(string(raw)) + "\n"
 		}
 		return Text(string(raw)) // after resolving entities, because &#27; is an escape character too
+	case *ast.String:
+		return Text(string(n.Value))
 	case *ast.CodeSpan:
 		return d.Accent.Of(d.inline(n))
 	case *ast.Emphasis:

@@ -39,6 +39,16 @@ func TestMarkdown(t *testing.T) {
 	}
 }
 
+func TestMarkdownKeepsPathsAndIdentifiers(t *testing.T) {
+	for _, source := range []string{
+		"src/__init__.py", "__main__ and _private_", "src/**/*.py and lib/**/*.js", "*.go or a/*.c", "2*3*4", `src\__init__.py in .\.venv on \\host`,
+	} {
+		if got := plain(Theme{}.Markdown(Piece{Text: "**Edit** " + source + " &amp; *stop*."}, 80)); got != "Edit "+source+" & stop." {
+			t.Errorf("%q is drawn as %q", source, got)
+		}
+	}
+}
+
 func TestDiff(t *testing.T) {
 	const diff = "diff --git a/x y.sql b/x y.sql\nindex 1..2\n--- a/x y.sql\n+++ b/x y.sql\n@@ -9,2 +9,2 @@\n same\r\n--- a comment\n+++ b\n@@ -30 +30 @@\n+last\n\\ No newline"
 	const want = "\nx y.sql\n   9   same\n  10 - -- a comment\n  10 + ++ b\n   ⋮\n  30 + last\n\\ No newline"
