@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -13,6 +14,8 @@ type turnLimit struct {
 	raised int
 	// refused is set once the user has refused to allow more, or was not there to be asked.
 	refused bool
+	// reason is what the user said when they refused.
+	reason string
 }
 
 // A turnLimitError means that the user must be asked before more children start.
@@ -74,7 +77,11 @@ func (c *Children) raiseTurnLimit(ctx context.Context, wanted int) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.turn.refused = !answer.Yes; s.turn.refused {
-		return spawnLimitError("one prompt", limit, left, "--max-spawns-per-turn")
+		err := spawnLimitError("one prompt", limit, left, "--max-spawns-per-turn")
+		if s.turn.reason = cmp.Or(answer.Text, s.turn.reason); s.turn.reason != "" {
+			return fmt.Errorf("%w. The person would not raise the limit, and said: %s", err, s.turn.reason)
+		}
+		return err
 	}
 	s.turn.raised += more
 	return nil

@@ -36,7 +36,7 @@ func NewCard(agent string, seq int64, q *event.Question) *Card {
 		Agent: agent, Question: *q, Seq: seq,
 		Heading:      cardHeadings[q.Kind],
 		TakesText:    q.Kind == event.ForUser,
-		TakesReason:  q.Kind == event.Approval || q.Kind == event.Consent,
+		TakesReason:  q.Kind != event.ForUser,
 		DetailIsDiff: q.Kind == event.Approval && layouts[displayOf(name).Style] == ShowDiff,
 	}
 }
@@ -61,6 +61,37 @@ func (c *Card) ResolveOption(text string) string {
 func (c *Card) Reply(answer event.Answer) event.Command {
 	answer.Question = c.Seq
 	return event.Command{Action: event.Reply, Agent: c.Agent, Answer: answer}
+}
+
+// WorktreeBranch returns the branch of the worktree that an agent works in, or "" if it works in the user's folder.
+func WorktreeBranch(s *event.State, agent string) string {
+	for a := s.Agent(agent); a != nil; a = s.Agent(cmp.Or(a.WorktreeOf, a.Parent)) {
+		if a.Worktree != nil {
+			return a.Worktree.Branch
+		}
+	}
+	return ""
+}
+
+// WhyTooLate says what became of the question that the event seq asked, given the events of its agent.
+// It returns "" if they do not tell.
+func WhyTooLate(events []event.Event, seq int64) string {
+	for _, e := range events {
+		if e.Seq > seq && event.Is[*event.AgentEnded](e) {
+			return "the agent had ended"
+		}
+		answered, ok := e.Body.(*event.QuestionAnswered)
+		if !ok || answered.Answer.Question != seq {
+			continue
+		}
+		if answered.Answer.Yes {
+			return "it had already been allowed"
+		} else if text := answered.Answer.Text; text != "" {
+			return "it had already been answered: " + title(text)
+		}
+		return "it had already been denied, or had timed out"
+	}
+	return ""
 }
 
 // Cards is a queue of cards, oldest first.

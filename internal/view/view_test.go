@@ -221,7 +221,7 @@ func TestCardsQueueInTheOrderOfTheirQuestions(t *testing.T) {
 	s.emit("d", ended(event.Canceled))
 	for _, cards := range []view.Cards{s.cards, view.CardsOf(s.State)} {
 		equal(t, len(cards), 2)
-		equal(t, fmt.Sprint(cards[0].Agent, cards[0].TakesReason, cards[1].Agent, cards[1].TakesText), "cfalseatrue")
+		equal(t, fmt.Sprint(cards[0].Agent, cards[0].TakesReason, cards[1].Agent, cards[1].TakesText), "ctrueatrue")
 		equal(t, cards[1].Reply(event.Answer{}).Answer.Question, s.State.Agent("a").QuestionSeq)
 	}
 }

@@ -79,7 +79,11 @@ func (p *cardPanel) draw(c canvas) (lines []string, cursor *tea.Cursor) {
 		answers = append(answers, field...)
 	}
 	if full && !p.onOwnPage() {
-		body = append(p.drawContent(c, max(min(c.height*3/4, c.height-8)-len(answers)-2, 2)), "")
+		if branch := view.WorktreeBranch(p.sessions.current.State, p.card.Agent); branch != "" {
+			body = []string{paint.Cut(paint.Faint.Of("in the worktree of "+paint.Line(branch)), c.width)}
+		}
+		height := max(min(c.height*3/4, c.height-8)-len(body)-len(answers)-2, 2)
+		body = append(append(body, p.drawContent(c, height)...), "")
 	} else if !p.onOwnPage() {
 		body = p.drawContent(c, 1)
 	}

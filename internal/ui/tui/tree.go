@@ -17,6 +17,8 @@ type treePage struct {
 	outline view.Outline
 	// workingOnly lists the running and waiting agents in place of the tree.
 	workingOnly bool
+	// failedOnly hides every agent that has not failed and has no descendant that has.
+	failedOnly bool
 	// cursorID is the ID of the row under the cursor.
 	cursorID string
 	preview  *conversation
@@ -37,12 +39,19 @@ func (p *treePage) cursor() int {
 func (p *treePage) updateRows() {
 	previous := p.cursor()
 	p.outline.Keep, p.outline.Few = p.cursorID, max(p.height/2, 6)
-	if p.workingOnly {
-		p.rows = view.WorkingRows(p.pages.state())
-	} else {
-		p.rows = p.outline.Rows(p.pages.state().Roots(), 0)
-		view.SetGuides(p.rows)
+	var failures []view.Row
+	if p.failedOnly {
+		failures = view.FailureRows(p.pages.state().Roots(), 0)
 	}
+	switch p.failedOnly = len(failures) > 0; {
+	case p.workingOnly:
+		p.rows = view.WorkingRows(p.pages.state())
+	case p.failedOnly:
+		p.rows = failures
+	default:
+		p.rows = p.outline.Rows(p.pages.state().Roots(), 0)
+	}
+	view.SetGuides(p.rows)
 	if len(p.rows) > 0 && p.rows[p.cursor()].ID() != p.cursorID {
 		p.cursorID = p.rows[min(previous, len(p.rows)-1)].ID()
 	}
@@ -73,6 +82,8 @@ func (p *treePage) drawAgents(c canvas, height int) []string {
 	title := "Agents"
 	if p.workingOnly {
 		title, tally = "At work", view.Tally{Running: tally.Running, Waiting: tally.Waiting, Queued: tally.Queued}
+	} else if p.failedOnly {
+		title = "Failed agents"
 	}
 	lines := drawHeading(c, paint.Bold.Of(title)+"  "+c.counts(tally, c.width-len(title)-4), "")
 	height -= len(lines)
@@ -167,6 +178,8 @@ func (p *treePage) key(key string) bool {
 		clear(p.outline.Expanded)
 	case key == "f":
 		p.nextFailure()
+	case key == "F", key == "shift+f":
+		p.toggleFailedOnly()
 	case key == "left", key == "h":
 		p.collapse()
 	case key == "right", key == "l", key == "space":
@@ -199,14 +212,24 @@ func (p *treePage) collapse() {
 
 // nextFailure moves to the next agent that has failed or waits for the user.
 func (p *treePage) nextFailure() {
-	from := p.cursor() + 1
-	for step := range p.rows {
-		if a := p.rows[(from+step)%len(p.rows)].Agent; a != nil && view.StatusOf(a).NeedsAttention() {
-			p.cursorID = a.Name
-			return
-		}
+	a := view.NextNeedingAttention(p.pages.state(), p.cursorID)
+	if a == nil {
+		p.pages.flash.inform("No agent has failed or needs you")
+		return
 	}
-	p.pages.flash.inform("No agent has failed or needs you")
+	for _, ancestor := range p.pages.state().Path(a) {
+		delete(p.outline.Expanded, ancestor)
+	}
+	p.cursorID = a.Name
+	p.workingOnly, p.failedOnly = p.workingOnly && a.AsksUser(), p.failedOnly && !a.AsksUser() // so that it has a row
+}
+
+func (p *treePage) toggleFailedOnly() {
+	if len(view.FailureRows(p.pages.state().Roots(), 0)) == 0 {
+		p.pages.flash.inform("No agent has failed")
+		return
+	}
+	p.workingOnly, p.failedOnly = false, !p.failedOnly
 }
 
 func (p *treePage) click(x, y int) {
@@ -240,5 +263,5 @@ func (p *treePage) keyHints() []string {
 	if p.workingOnly {
 		return keys
 	}
-	return append(keys, "←→", "fold", "e", "all", "f", "next failure")
+	return append(keys, "←→", "fold", "e", "all", "f", "next failure", "F", "only failures")
 }
