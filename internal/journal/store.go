@@ -203,6 +203,19 @@ func (e Entry) Unused() bool {
 	return errors.Is(err, errUnused) || err != nil && e.Owned() && (errors.Is(err, errEmpty) || !files.Exists(e.file()))
 }
 
+// A Stamp tells one state of a journal's files from another. Stamps can be compared with ==.
+type Stamp [2]struct{ size, modified int64 }
+
+// Stamp returns a value that changes whenever an event is stored. It does not open the journal.
+func (e Entry) Stamp() (stamp Stamp) {
+	for i, path := range []string{e.file(), e.file() + "-wal"} {
+		if info, err := os.Stat(path); err == nil && info.Size() > 0 { // a reader may leave an empty log
+			stamp[i].size, stamp[i].modified = info.Size(), info.ModTime().UnixNano()
+		}
+	}
+	return stamp
+}
+
 // Ends returns the session's first event, which is [event.SessionOpened], and its last.
 func (e Entry) Ends() (first, last event.Event, err error) {
 	// If the write-ahead log is empty, the database file is complete, and reading it

@@ -61,7 +61,7 @@ func (c *conversation) sendEvents(ctx context.Context, out *stream, after int64,
 			continue
 		}
 		out.flush()
-		if idle && !follow || !await(ctx, more) || !sleep(ctx, eventInterval) {
+		if idle && !follow || !awaitOrPoll(ctx, more) || !sleep(ctx, eventInterval) {
 			break
 		}
 	}

@@ -37,6 +37,8 @@ type Server struct {
 	pool  *pool
 	guard guard
 	mux   http.ServeMux
+
+	replies replyStore
 }
 
 // NewServer returns a server. The caller must call its Serve method, which also releases it.
@@ -88,9 +90,10 @@ func (s *Server) handler() http.Handler {
 		_, _ = w.Write(description()) // it fails only if the client has gone
 	})
 	s.mux.Handle("/healthz", rt)
-	for _, pattern := range []string{"/subagents", "/subagents/", "/v1/", "/openapi.json", "/metrics"} {
+	for _, pattern := range []string{"/subagents", "/subagents/", "/openapi.json", "/metrics"} {
 		s.mux.Handle(pattern, s.guard.checkToken(rt))
 	}
+	s.mux.Handle("/v1/", s.guard.checkToken(s.replies.once(s.pool.ctx, rt)))
 	s.mux.Handle("/", s.pool.config.Console)
 	return &s.mux
 }
@@ -107,6 +110,7 @@ func (s *Server) routes() router {
 	routeLive(rt, s.pool)
 	for _, route := range []func(router, *pool){
 		routeSessions, routeAgents, routeCommands, routeBranches, routeApprovals, routeEvents, routeWatch, routeMetrics,
+		routeWithdraw, routeOutcome,
 	} {
 		route(rt, s.pool)
 	}

@@ -41,5 +41,16 @@ func await[T any](ctx context.Context, c <-chan T) bool {
 	}
 }
 
+// pollInterval is how often a stream looks for what other processes have stored.
+const pollInterval = 2 * time.Second
+
+// awaitOrPoll is like await, but waits no longer than pollInterval.
+func awaitOrPoll(ctx context.Context, c <-chan struct{}) bool {
+	wait, cancel := context.WithTimeout(ctx, pollInterval)
+	defer cancel()
+	await(wait, c)
+	return ctx.Err() == nil
+}
+
 // sleep waits for d, and returns false if ctx ends first.
 func sleep(ctx context.Context, d time.Duration) bool { return await(ctx, time.After(d)) }

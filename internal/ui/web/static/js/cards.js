@@ -2,10 +2,12 @@
 import { path, post } from "./api.js";
 import { Code, Patch, reveal } from "./code.js";
 import { number } from "./format.js";
-import { useAction, useDraft } from "./hooks.js";
+import { setDraft, useAction, useDraft } from "./hooks.js";
 import { Markdown } from "./markdown.js";
-import { Icon, Problem } from "./parts.js";
+import { answering, MissedAnswers, reportMissed } from "./missed.js";
+import { Chip, Icon, Problem } from "./parts.js";
 import { link, route } from "./route.js";
+import { approvals, sessions } from "./store.js";
 import { html, useLayoutEffect, useRef, useState } from "./view.js";
 
 export function Path({ session, names }) {
@@ -13,12 +15,45 @@ export function Path({ session, names }) {
   return html`<span class="path">${names.map((name, i) => html`${i > 0 && " › "}<a href=${to(name)}>${name}</a>`)}</span>`;
 }
 
+// Place names the workspace and the worktree in which a card's agent works.
+function Place({ card }) {
+  const session = sessions.value?.sessions.find(({ id }) => id === card.session);
+  return html`
+    <div class="meta">
+      ${session && html`<${Chip} icon="folder" title="Workspace: ${session.dir}">${session.branch}<//>`}
+      ${card.worktree && html`<${Chip} icon="git-branch" title="In the worktree of ${card.worktree}">${card.worktree}<//>`}
+    </div>`;
+}
+
+// sendAnswer reports a failure outside the card if the card has gone, or is about to.
+async function sendAnswer(card, body) {
+  answering.add(card.id);
+  try {
+    await post(path`v1/approvals/${card.id}`, body);
+    setDraft(card.id, "");
+  } catch (error) {
+    if (![404, 409].includes(error.status) && approvals.value.some(({ id }) => id === card.id)) throw error;
+    const choice = card.takes_text ? "answer" : body.yes ? "“Allow”" : "“Deny”";
+    const about = reveal((card.detail ?? card.text).split("\n", 1)[0].slice(0, 200));
+    reportMissed(card, `Your ${choice} did not count`, `${card.agent} asked: ${about}\n${error.message.replace(/^./, (c) => c.toUpperCase())}`);
+  } finally {
+    answering.delete(card.id);
+  }
+}
+
 export function Card({ card, children: aside }) {
   const [text, setText] = useDraft(card.id);
-  const answer = useAction((body) => post(path`v1/approvals/${card.id}`, body).then(() => setText("")));
+  const answer = useAction((body) => sendAnswer(card, body));
   const subject = useRef(null);
   const [overflows, setOverflows] = useState(false);
-  useLayoutEffect(() => setOverflows(subject.current.scrollHeight > subject.current.clientHeight), []);
+  useLayoutEffect(() => {
+    const box = subject.current;
+    const measure = () => setOverflows(box.scrollHeight > box.clientHeight);
+    const observer = new ResizeObserver(measure);
+    observer.observe(box);
+    measure();
+    return () => observer.disconnect();
+  }, []);
   const question = card.takes_text;
 
   const answerWith = (body) => () => answer.run(body);
@@ -36,7 +71,10 @@ export function Card({ card, children: aside }) {
     <article class="card ask" aria-label="${card.agent} ${card.heading}">
       <header>
         <${Icon} name="hand" />
-        <p><${Path} session=${card.session} names=${card.path} /> ${card.heading}</p>
+        <div class="who-asks">
+          <p><${Path} session=${card.session} names=${card.path} /> ${card.heading}</p>
+          <${Place} card=${card} />
+        </div>
         ${aside}
       </header>
       <div class="subject" ref=${subject} tabindex="0">
@@ -50,6 +88,7 @@ export function Card({ card, children: aside }) {
       </div>
       ${overflows && html`<p class="hint warn">There is more: scroll to read all of it.</p>`}
       <${Problem} title="Not sent" error=${answer.error} />
+      ${card.rules && html`<p class="hint">Allowing for this session gives every agent <code>${reveal(card.rules.join(", "))}</code></p>`}
       <form class="actions" onSubmit=${submit}>
         ${
           question
@@ -60,7 +99,6 @@ export function Card({ card, children: aside }) {
             <span class="refusal">${card.takes_reason && textInput}<button>Deny</button></span>`
         }
       </form>
-      ${card.rules && html`<p class="hint">Allowing for this session gives every agent <code>${reveal(card.rules.join(", "))}</code></p>`}
     </article>`;
 }
 
@@ -68,6 +106,7 @@ export function Card({ card, children: aside }) {
 export function Queue({ cards: [card, ...rest] }) {
   return html`
     <div class="queue" aria-live="polite" tabindex="-1">
+      <${MissedAnswers} />
       ${
         card &&
         html`

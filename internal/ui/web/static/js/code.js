@@ -1,6 +1,6 @@
 // Draws commands, output and diffs verbatim.
 import { sum } from "./format.js";
-import { Fold, Paged } from "./parts.js";
+import { Cut, Fold, Paged } from "./parts.js";
 import { html, useMemo } from "./view.js";
 
 const pageLines = 300;
@@ -71,7 +71,7 @@ function File({ text, open }) {
   const total = (kind) => lines.filter((line) => line.kind === kind).length;
   const name = text.match(/^diff --git .* "?b\/(.*?)"?$/m)?.[1] ?? "";
   const summary = html`
-    <code class="cut">${reveal(name)}</code>
+    <${Cut} path class="mono" text=${reveal(name)} />
     <span class="good">+${total("added")}</span><span class="bad">−${total("removed")}</span>`;
   return html`<${Fold} class="file" open=${open && lines.length <= pageLines} summary=${summary}><${Lines} lines=${lines} /><//>`;
 }

@@ -4,7 +4,7 @@ import { Queue } from "./cards.js";
 import { submit } from "./commands.js";
 import { Composer } from "./composer.js";
 import { Changes, useMergeable } from "./evidence.js";
-import { cost, count, number } from "./format.js";
+import { costOf, count, number } from "./format.js";
 import { useAction } from "./hooks.js";
 import { Callout, Chip, Count, Empty, Icon, PageHeader, Problem } from "./parts.js";
 import { link, route } from "./route.js";
@@ -13,7 +13,7 @@ import { StatusBadge } from "./status.js";
 import { approvals, tree } from "./store.js";
 import { Timeline } from "./timeline.js";
 import { Transcript } from "./transcript.js";
-import { Tree } from "./tree.js";
+import { failureCount, Tree } from "./tree.js";
 import { html } from "./view.js";
 import { sessionError } from "./watch.js";
 
@@ -34,6 +34,7 @@ function Workbench() {
   const view = Object.hasOwn(panels, route.value.view) ? route.value.view : "chat";
   const Panel = panels[view] ?? Chat;
   const tally = session.live > 0 ? `${number(session.live)} of ${number(agents.size)} at work` : count(agents.size, "agent");
+  const failures = failureCount();
   const tab = (name, label, n, tone) => html`
     <a class="tab-${name}" href=${link({ session: session.id, view: name !== "chat" && name })} aria-current=${view === name ? "page" : null}>
       ${label}<${Count} n=${n} tone=${tone} />
@@ -43,7 +44,7 @@ function Workbench() {
     <div class="workbench view-${view}">
       <nav class="tabs" aria-label="Views">
         ${tab("chat", "Chat")}
-        ${tab("agents", "Agents", agents.size)}
+        ${failures > 0 ? tab("agents", "Agents", failures, "bad") : tab("agents", "Agents", agents.size)}
         ${tab("timeline", "Timeline")}
         ${tab("changes", "Changes", [...agents.values()].filter(mergeable).length, "accent")}
       </nav>
@@ -75,7 +76,7 @@ function Header({ session, worktree }) {
         <${StatusBadge} display=${session.display} />
         <${Chip} icon="folder" title=${session.dir}>${session.branch}<//>
         ${worktree && html`<${Chip} icon="git-branch" title=${worktree.dir}>${worktree.branch}<//>`}
-        <span class="figure" title="Cost of the whole conversation">${cost(session.cost_usd)}</span>
+        <span class="figure" title="Cost of the whole conversation">${costOf(session)}</span>
       </div>
       ${session.busy && html`<button class="danger" data-guarded onClick=${() => command.run("stop")}><${Icon} name="square" />Stop all</button>`}
       ${unfinished && html`<button data-guarded onClick=${() => command.run("resume")}><${Icon} name="play" />Resume</button>`}
@@ -84,7 +85,7 @@ function Header({ session, worktree }) {
     ${
       elsewhere &&
       html`
-      <${Callout} tone="quiet" icon="info">Another cadre process runs this conversation. Reload to see how it stands now.<//>`
+      <${Callout} tone="quiet" icon="info">Another cadre process runs this conversation. You can follow it here, but not steer it.<//>`
     }`;
 }
 

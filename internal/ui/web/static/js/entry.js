@@ -1,10 +1,12 @@
 // Draws the entries of a transcript, with a function for each kind.
+import { agentPath, post } from "./api.js";
 import { Code } from "./code.js";
 import { Verification } from "./evidence.js";
 import { count, number } from "./format.js";
+import { appendDraft, useAction } from "./hooks.js";
 import { Markdown } from "./markdown.js";
-import { Callout, Fold, Paged } from "./parts.js";
-import { link } from "./route.js";
+import { Callout, Cut, Fold, Paged, Problem } from "./parts.js";
+import { link, route } from "./route.js";
 import { iconOf, StatusIcon } from "./status.js";
 import { tree } from "./store.js";
 import { AgentLink } from "./tree.js";
@@ -28,14 +30,28 @@ const kinds = {
   job: ({ text, agent }) => html`${text && html`<div class="entry user"><${Message} text=${text} /></div>`}<${Agents} names=${[agent]} />`,
 };
 
-// live says that the agent is still at work, and so will read an unread message.
-export function Entry({ entry, live }) {
-  const receipt = entry.unread && entry.kind === "user" && (live ? "Queued for its next request" : "Not read: it ended first");
+export function Entry({ entry, agent }) {
   const draw = () => html`
     <div class="entry ${entry.kind}" data-index=${entry.index}>
-      ${kinds[entry.kind]?.(entry)}${receipt && html`<p class="hint receipt ${live ? "" : "warn"}">${receipt}</p>`}
+      ${kinds[entry.kind]?.(entry)}${entry.unread && entry.kind === "user" && html`<${Receipt} name=${agent} own=${!entry.from} />`}
     </div>`;
-  return useMemo(draw, [entry, receipt]);
+  return useMemo(draw, [entry]);
+}
+
+// Receipt says when an agent will read a message. The user can take their own back while no job is running.
+function Receipt({ name, own }) {
+  const { session, agents } = tree.value;
+  const takeBack = useAction(async () => {
+    const { texts } = await post(`${agentPath(session.id, name)}/withdraw`);
+    appendDraft(route.value.agent === name ? agentPath(session.id, name) : session.id, texts.join("\n"));
+  });
+  if (agents.get(name)?.display.live) return html`<p class="hint receipt">Queued for its next request</p>`;
+  return html`
+    <p class="hint receipt warn">
+      Not read yet: it reads this when it continues
+      ${own && !session.busy && html`<button class="plain" onClick=${() => takeBack.run()}>Take back</button>`}
+    </p>
+    <${Problem} title="Could not take it back" error=${takeBack.error} />`;
 }
 
 function Message({ text }) {
@@ -77,7 +93,7 @@ function Call({ call }) {
   if (question && !call.display.live) return html`<${Question} call=${call} />`;
   const summary = html`
     <code>${call.name}</code>
-    <span class="cut quiet">${question ? "Waiting for an answer" : firstLine(call.summary || call.subject)}</span>
+    <${Cut} class="quiet" text=${question ? "Waiting for an answer" : firstLine(call.summary || call.subject)} />
     <${StatusIcon} display=${call.display} />`;
   return html`<${Fold} class="call" summary=${summary}><${Exchange} call=${call} /><//>`;
 }

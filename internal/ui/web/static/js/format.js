@@ -7,9 +7,19 @@ export const tokens = compact.format;
 
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 
-// cost is in dollars, or null if a model has no known price.
+// knownCost is as much of the cost of an agent, a model or a session as is known.
+export const knownCost = (spend) => spend.cost_usd ?? spend.known_cost_usd ?? 0;
+
+// costOf gives the total cost of agents, models or sessions. If only a part of it is known, it gives that as a lower bound.
+export function costOf(...spends) {
+  const known = sum(spends, knownCost);
+  if (spends.every((spend) => spend.cost_usd !== null)) return cost(known);
+  return known >= 0.0001 ? `≥ ${cost(known)}` : cost(null);
+}
+
+// cost is in dollars, or null if it is unknown.
 export function cost(usd) {
-  if (usd === null) return "unpriced";
+  if (usd === null) return "unknown";
   if (usd === 0 || usd >= 1) return `$${usd.toFixed(2)}`;
   return usd < 0.0001 ? "<$0.0001" : `$${usd.toFixed(usd < 0.01 ? 4 : 3)}`;
 }

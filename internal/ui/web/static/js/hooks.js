@@ -1,8 +1,7 @@
 // Hooks for requests, drafts and the current time.
 import { signal } from "../lib/signals.js";
-import { get } from "./api.js";
-import { useEffect, useRef, useState } from "./view.js";
-import { offline } from "./watch.js";
+import { get, offline } from "./api.js";
+import { useEffect, useLayoutEffect, useRef, useState } from "./view.js";
 
 // visits counts how often the window has regained the focus. The user may have changed files in between.
 export const visits = signal(0);
@@ -46,15 +45,28 @@ export function useGet(url, version) {
   return state.url === url ? state : {};
 }
 
+const draftChanges = new EventTarget(); // an event's type is the draft's key
+
+export const readDraft = (key) => sessionStorage.getItem(key) ?? "";
+
+// setDraft changes a draft, also in a box that is showing it.
+export function setDraft(key, text) {
+  draftChanges.dispatchEvent(new CustomEvent(key, { detail: text }));
+  if (text) sessionStorage.setItem(key, text);
+  else sessionStorage.removeItem(key);
+}
+
+export const appendDraft = (key, text) => setDraft(key, [readDraft(key), text].filter(Boolean).join("\n"));
+
 // useDraft is like useState for text that is being typed. It saves the text under key, so the text survives a reload.
 export function useDraft(key) {
-  const [text, setText] = useState(() => sessionStorage.getItem(key) ?? "");
-  function type(value) {
-    setText(value);
-    if (value) sessionStorage.setItem(key, value);
-    else sessionStorage.removeItem(key);
-  }
-  return [text, type];
+  const [text, setText] = useState(() => readDraft(key));
+  useLayoutEffect(() => {
+    const onChange = (event) => setText(event.detail);
+    draftChanges.addEventListener(key, onChange);
+    return () => draftChanges.removeEventListener(key, onChange);
+  }, [key]);
+  return [text, (value) => setDraft(key, value)];
 }
 
 // useNow returns the time, and while ticking draws the component again twice a second.

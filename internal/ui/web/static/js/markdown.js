@@ -10,6 +10,20 @@ const markdown = markdownIt({ html: false, breaks: true, linkify: true });
 const { escapeHtml } = markdown.utils;
 const { rules } = markdown.renderer;
 
+markdown.linkify.set({ fuzzyLink: false }); // main.py and README.md are files, and not hosts
+
+// Markdown would take these characters of paths, globs and identifiers for markup, as in src/__init__.py.
+// The terminal UI's verbatim.go has the same rule.
+const verbatim = /_+|\\[_.\\]|(?<=\/)\*+|\*+(?=\/|\.\w)|(?<=\w)\*+(?=\w)/y;
+
+markdown.inline.ruler.before("escape", "verbatim", (state, silent) => {
+  verbatim.lastIndex = state.pos;
+  const [kept] = verbatim.exec(state.src) ?? [""];
+  if (!silent) state.pending += kept;
+  state.pos += kept.length;
+  return kept !== "";
+});
+
 rules.image = (tokens, i) => {
   const source = tokens[i].attrGet("src");
   return `<a href="${escapeHtml(source)}">Image: ${escapeHtml(tokens[i].content || source)}</a>`;

@@ -2,8 +2,9 @@
 import { agentPath, post } from "./api.js";
 import { Card } from "./cards.js";
 import { useBranches } from "./evidence.js";
-import { cost, number, sum } from "./format.js";
+import { costOf, number } from "./format.js";
 import { useAction } from "./hooks.js";
+import { MissedAnswers } from "./missed.js";
 import { useArrivalOrder, useHeldOrder } from "./order.js";
 import { Facts, Icon, Paged, PageHeader, Problem } from "./parts.js";
 import { link } from "./route.js";
@@ -20,12 +21,11 @@ export function Overview() {
   const { branches, error } = useBranches(unmerged.length > 0, unmerged);
   const left = branches?.filter(({ state }) => state !== "gone") ?? [];
   const { ready = [], troubled = [] } = Object.groupBy(left, ({ state }) => (state === "ready" ? "ready" : "troubled"));
-  const unpriced = all.some((session) => session.cost_usd === null);
   const figures = {
     "Need you": html`<span class=${approvals.value.length ? "warn" : ""}>${number(approvals.value.length)}</span>`,
     "Agents at work": number(liveCount()),
     "Branches to merge": branches && !error ? number(ready.length) : "…",
-    [more ? `Cost of the last ${all.length}` : "Total cost"]: `${unpriced ? "≥ " : ""}${cost(sum(all, (session) => session.cost_usd))}`,
+    [more ? `Cost of the last ${all.length}` : "Total cost"]: costOf(...all),
   };
   return html`
     <${PageHeader} title="Overview" />
@@ -40,6 +40,7 @@ export function Overview() {
             <${Card} key=${card.id} card=${card}><a class="aside cut" href=${link({ session: card.session })}>${card.title}</a><//>`}
           <//>`
         }
+        <${MissedAnswers} />
         <${Problem} title="The branches cannot be read" error=${error} />
         <${Branches} title="Ready to review" icon="git-merge" branches=${ready} />
         <${Branches} title="Not ready to merge" icon="git-branch" branches=${troubled} />

@@ -1,9 +1,9 @@
 // Small components that every view uses.
 import icons from "../lib/icons.js";
+import { offline } from "./api.js";
 import { number } from "./format.js";
 import { approvals } from "./store.js";
 import { h, html, useState } from "./view.js";
-import { offline } from "./watch.js";
 
 export function Icon({ name }) {
   return html`<svg class="icon icon-${name}" viewBox="0 0 24 24" aria-hidden="true">${icons[name].map(([tag, shape]) => h(tag, shape))}</svg>`;
@@ -15,6 +15,11 @@ export function IconButton({ icon, label, class: kind = "plain", ...rest }) {
 
 export const Chip = ({ icon, title, children }) =>
   html`<span class="chip" title=${title}>${icon && html`<${Icon} name=${icon} />`}<span class="cut">${children}</span></span>`;
+
+// Cut is one line of text. If there is no room for all of it, a path loses its start, and other text its end.
+export function Cut({ text = "", path = /^(\S+ )?[^\s:]*\/\S*$/.test(text), class: kind = "" }) {
+  return path ? html`<span class="cut start-first ${kind}" title=${text}><bdi dir="ltr">${text}</bdi></span>` : html`<span class="cut ${kind}">${text}</span>`;
+}
 
 export const Count = ({ n, tone = "" }) => n > 0 && html`<span class="count ${tone}">${number(n)}</span>`;
 

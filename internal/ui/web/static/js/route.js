@@ -1,9 +1,9 @@
 // The address's fragment says what is shown, so that each view has a link:
 // #page=new, #page=roster, or #session=ID with view=TAB and agent=NAME.
 import { effect, signal } from "../lib/signals.js";
-import { signIn, token } from "./api.js";
+import { offerToken, sharedKey, token } from "./api.js";
 
-const returnKey = "cadre-return";
+const returnKey = sharedKey("cadre-return");
 
 const parse = (hash) => Object.fromEntries(new URLSearchParams(hash.slice(1)));
 
@@ -21,7 +21,7 @@ function read() {
   if (given === undefined) return named;
   const place = Object.keys(named).length > 0 ? named : parse(localStorage.getItem(returnKey) ?? "");
   history.replaceState(null, "", link(place));
-  signIn(given);
+  offerToken(given);
   return place;
 }
 

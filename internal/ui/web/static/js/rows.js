@@ -5,7 +5,8 @@ import { html, useEffect, useId, useRef, useState } from "./view.js";
 const spare = 4; // rows beyond each edge
 
 // Each of rows has a key, and may have the attributes of its element. onKey gets the keys that Rows has no use for.
-export function Rows({ rows, height, role, label, onOpen, onKey, children: draw }) {
+// Whenever jump is a new object, the selection moves to the row that has its key.
+export function Rows({ rows, height, role, label, jump, onOpen, onKey, children: draw }) {
   const id = useId();
   const box = useRef(null);
   const [top, setTop] = useState(0);
@@ -21,6 +22,8 @@ export function Rows({ rows, height, role, label, onOpen, onKey, children: draw 
     observer.observe(box.current);
     return () => observer.disconnect();
   }, []);
+
+  useEffect(() => void (jump && moveTo(rows.findIndex((row) => row.key === jump.key))), [jump]);
 
   function moveTo(index) {
     const to = Math.max(0, Math.min(index, rows.length - 1));

@@ -5,8 +5,8 @@ import { Code } from "./code.js";
 import { Composer } from "./composer.js";
 import { Agents } from "./entry.js";
 import { Evidence, Verification } from "./evidence.js";
-import { cost, duration, number, tokens } from "./format.js";
-import { useAction, useGet, useNow } from "./hooks.js";
+import { cost, costOf, duration, number, tokens } from "./format.js";
+import { appendDraft, useAction, useDraft, useGet, useNow } from "./hooks.js";
 import { Markdown } from "./markdown.js";
 import { Callout, Choice, Count, Empty, Facts, Fold, Icon, IconButton, Offline, Problem } from "./parts.js";
 import { go, withAgent } from "./route.js";
@@ -78,7 +78,7 @@ function Agent({ agent, mergeable }) {
     Turns: number(agent.turns),
     "Tool calls": number(agent.tool_calls),
     Time: end && duration(Math.max(0, end - Date.parse(agent.started))),
-    Cost: cost(agent.cost_usd),
+    Cost: costOf(agent),
   };
 
   return html`
@@ -100,18 +100,43 @@ function Agent({ agent, mergeable }) {
     }
     <div class="dock column">
       <${Queue} cards=${approvals.value.filter((card) => card.session === session.id && card.path.includes(agent.name))} />
-      ${
-        live &&
-        !agent.flow &&
-        html`
-        <${Composer} draftKey=${url} label="Message ${agent.name}" onSend=${(text) => post(`${url}/message`, { text })} />`
-      }
+      ${!agent.flow && html`<${MessageBox} name=${agent.name} url=${url} live=${live} />`}
     </div>`;
+}
+
+// MessageBox stays after its agent has ended, for as long as it has text.
+function MessageBox({ name, url, live }) {
+  const [text, setText] = useDraft(url);
+  if (!live && !text) return null;
+
+  function moveToLead() {
+    const { id } = tree.value.session;
+    appendDraft(id, text);
+    setText("");
+    go({ session: id });
+  }
+
+  return html`
+    ${
+      !live &&
+      html`
+      <p class="hint warn leftover" role="status">
+        ${name} has ended, so this was not sent. <button onClick=${moveToLead}>Move it to the lead’s message box</button>
+      </p>`
+    }
+    <${Composer} key="box" draftKey=${url} label="Message ${name}" onSend=${(typed) => post(`${url}/message`, { text: typed })} />`;
 }
 
 function Todos({ lines }) {
   const draw = (span) => html`<span class=${span.tone}>${span.text}</span>`;
   return html`<ul class="todos">${lines.map((line) => html`<li>${line.map(draw)}</li>`)}</ul>`;
+}
+
+function tokensOf(agent) {
+  const counts = [agent.input_tokens, agent.cache_read_tokens, agent.output_tokens];
+  if (agent.cost_usd !== 0 && counts.every((n) => n === 0)) return "Not reported";
+  const [input, cached, output] = counts.map(tokens);
+  return `${input} in, ${cached} from cache, ${output} out`;
 }
 
 function Details({ agent, url }) {
@@ -130,8 +155,7 @@ function Details({ agent, url }) {
     Remote: spec.remote,
     Runner: spec.runner?.join(" "),
     Worktree: agent.worktree?.dir,
-    Tokens:
-      !agent.flow && `${tokens(agent.input_tokens)} in, ${tokens(agent.cache_read_tokens)} from cache, ${tokens(agent.output_tokens)} out`,
+    Tokens: !agent.flow && tokensOf(agent),
     Context: agent.context_tokens > 0 && `${tokens(agent.context_tokens)} tokens`,
     "Denied calls": agent.denied_calls || null,
   };

@@ -1,6 +1,6 @@
 // The sidebar, with links to every page and conversation. On a narrow screen it is a drawer.
 import { signOut } from "./api.js";
-import { cost, number, when } from "./format.js";
+import { costOf, knownCost, number, when } from "./format.js";
 import { useHeldOrder } from "./order.js";
 import { liveCount } from "./overview.js";
 import { Count, Icon, IconButton } from "./parts.js";
@@ -55,7 +55,7 @@ export function Sidebar({ page }) {
 }
 
 const summary = (session) =>
-  [progress(session), session.cost_usd !== null && cost(session.cost_usd), session.branch].filter(Boolean).join(" · ");
+  [progress(session), (session.cost_usd !== null || knownCost(session) > 0) && costOf(session), session.branch].filter(Boolean).join(" · ");
 
 function progress(session) {
   if (session.asking) return `${number(session.asking)} for you`;

@@ -1,5 +1,5 @@
 // Where the open session's time and money went: a bar for each agent, and a row for each model.
-import { cost, duration, number, percent, sum, tokens } from "./format.js";
+import { cost, costOf, duration, knownCost, number, percent, sum, tokens } from "./format.js";
 import { useNow } from "./hooks.js";
 import { Choice } from "./parts.js";
 import { go, link, withAgent } from "./route.js";
@@ -42,7 +42,7 @@ export function Timeline() {
   const rows = roots.flatMap(subtree).map((agent) => {
     const parts = intervals(spans.get(agent.name), end);
     const work = sum(parts, ({ phase, from, to }) => (phase === "model" || phase === "tools" ? to - from : 0));
-    return { key: agent.name, agent, parts, work, spent: agent.cost_usd ?? 0 };
+    return { key: agent.name, agent, parts, work, spent: knownCost(agent) };
   });
   const [slowest, costliest] = ["work", "spent"].map((measure) => topChild(rows, measure));
   if (order !== "tree") rows.sort((a, b) => b[order] - a[order]);
@@ -71,7 +71,7 @@ export function Timeline() {
           </span>
           <${Bar} parts=${row.parts} axis=${axis} />
           <${Figure} peak=${row === slowest}>${duration(row.work)}<//>
-          <${Figure} peak=${row === costliest}>${cost(row.agent.cost_usd)}<//>
+          <${Figure} peak=${row === costliest}>${costOf(row.agent)}<//>
         </span>`}
       <//>
     </div>`;
@@ -104,14 +104,14 @@ function Bar({ parts, axis }) {
 }
 
 function Models({ usage }) {
-  const models = usage.models.toSorted((a, b) => b.cost_usd - a.cost_usd);
-  const total = sum(models, (model) => model.cost_usd);
+  const models = usage.models.toSorted((a, b) => knownCost(b) - knownCost(a));
+  const total = sum(models, knownCost);
   const cells = (spend) => html`
     <td>${number(spend.requests)}</td>
     <td class="wide">${tokens(spend.input_tokens)}</td>
     <td class="wide">${tokens(spend.cache_read_tokens + spend.cache_write_tokens)}</td>
     <td class="wide">${tokens(spend.output_tokens)}</td>
-    <td><b>${cost(spend.cost_usd)}</b></td>`;
+    <td><b>${costOf(spend)}</b></td>`;
   return (
     models.length > 0 &&
     html`
@@ -127,7 +127,7 @@ function Models({ usage }) {
           (model) => html`
           <tr key=${model.model}>
             <th scope="row">${model.model}</th>
-            <td class="share"><span class="meter"><i style=${{ width: percent(model.cost_usd, total) }} /></span></td>
+            <td class="share"><span class="meter"><i style=${{ width: percent(knownCost(model), total) }} /></span></td>
             ${cells(model)}
           </tr>`,
         )}

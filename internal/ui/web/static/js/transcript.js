@@ -63,7 +63,7 @@ export function Transcript({ agent }) {
   const onScroll = () => setPinned((index) => (box.current.scrollTop > -nearEnd && !later ? null : (index ?? from)));
 
   const node = tree.value.agents.get(agent);
-  const draw = (entry) => html`<${Entry} key=${entry.index} entry=${entry} live=${node?.display.live} />`;
+  const draw = (entry) => html`<${Entry} key=${entry.index} entry=${entry} agent=${agent} />`;
   const { read = [], unread = [] } = Object.groupBy(entries.slice(start, end), (entry) => (entry.unread ? "unread" : "read"));
   const thinking = node?.display.status === "running" && tree.value.spans.get(agent)?.at(-1).phase === "model" && !draft.text;
 

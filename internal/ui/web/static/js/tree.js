@@ -1,6 +1,6 @@
 // The tree of the open session's agents.
-import { cost, number } from "./format.js";
-import { Icon } from "./parts.js";
+import { costOf, number } from "./format.js";
+import { Cut, Icon, IconButton } from "./parts.js";
 import { go, link, withAgent } from "./route.js";
 import { Rows } from "./rows.js";
 import { StatusIcon } from "./status.js";
@@ -28,16 +28,48 @@ function rowsUnder(parent, depth, folded, complete) {
   return rows;
 }
 
+const hasFailed = (agent) => agent.display.group === "failed";
+
+// failureCount leaves out flows, because it counts their steps.
+export const failureCount = () => [...tree.value.agents.values()].filter((agent) => hasFailed(agent) && !agent.flow).length;
+
+// failureRows has the agents that have failed, under their ancestors.
+function failureRows(parent, depth) {
+  return (children.value.get(parent) ?? []).flatMap((agent) => {
+    const below = failureRows(agent.name, depth + 1);
+    return below.length > 0 || hasFailed(agent) ? [{ key: agent.name, agent, parent, depth, attributes: { "aria-level": depth + 1 } }, ...below] : [];
+  });
+}
+
+const descendants = (parent) => (children.value.get(parent) ?? []).flatMap((agent) => [agent, ...descendants(agent.name)]);
+
+const ancestors = ({ parent }) => (parent === null ? [] : [parent, ...ancestors(tree.value.agents.get(parent))]);
+
 export function Tree() {
   const [folded, setFolded] = useState(new Set());
   const [complete, setComplete] = useState(new Set());
-  const rows = rowsUnder(null, 0, folded, complete);
+  const [filter, setFilter] = useState(false);
+  const [jump, setJump] = useState();
+  const failures = failureCount();
+  const filtered = filter && failures > 0;
+  const rows = filtered ? failureRows(null, 0) : rowsUnder(null, 0, folded, complete);
   const toggle = (row) => setFolded(folded.symmetricDifference(new Set([row.key])));
   const open = (row) => (row.hidden ? setComplete(new Set(complete).add(row.parent)) : go(withAgent(row.key)));
 
+  // jumpAfter selects the next agent that has failed or waits for the user, even if it is folded away.
+  function jumpAfter(name) {
+    const all = descendants(null);
+    const start = all.findIndex((agent) => agent.name === name) + 1;
+    const next = [...all.slice(start), ...all.slice(0, start)].find((agent) => hasFailed(agent) || (agent.asking && !filtered));
+    if (!next) return;
+    setFolded(folded.difference(new Set(ancestors(next))));
+    setJump({ key: next.name });
+  }
+
   function onKey(key, index, moveTo) {
     const row = rows[index];
-    if (key === (row.open ? "ArrowLeft" : "ArrowRight") && row.open !== undefined) toggle(row);
+    if (key === "f") jumpAfter(row.key);
+    else if (key === (row.open ? "ArrowLeft" : "ArrowRight") && row.open !== undefined) toggle(row);
     else if (key === "ArrowRight" && row.open) moveTo(index + 1);
     else if (key === "ArrowLeft" && row.parent) moveTo(rows.findIndex((other) => other.key === row.parent));
   }
@@ -49,7 +81,17 @@ export function Tree() {
   }
 
   return html`
-    <${Rows} role="tree" label="Agents" rows=${rows} height=${48} onOpen=${open} onKey=${onKey}>${(row) => html`
+    ${
+      failures > 0 &&
+      html`
+      <div class="failures">
+        <button class="danger" aria-pressed=${filtered} onClick=${() => setFilter(!filtered)}>
+          <${Icon} name="circle-x" />${number(failures)} failed<span class="quiet">${filtered ? "Show all" : "Show only these"}</span>
+        </button>
+        <${IconButton} icon="arrow-down" label="Go to the next failure (f)" onClick=${() => jumpAfter(jump?.key)} />
+      </div>`
+    }
+    <${Rows} key="rows" role="tree" label="Agents" jump=${jump} rows=${rows} height=${48} onOpen=${open} onKey=${onKey}>${(row) => html`
       <span class="guides" style=${{ "--depth": Math.min(row.depth, deepestIndent) }} />
       <span class="twist" onClick=${(event) => onChevronClick(event, row)}>
         ${row.open !== undefined && html`<${Icon} name=${row.open ? "chevron-down" : "chevron-right"} />`}
@@ -70,8 +112,8 @@ export function AgentLine({ agent }) {
     <span class="agent-line">
       <${StatusIcon} display=${display} />
       <span class="cut"><b>${agent.name}</b> <span class="quiet">${agent.description}</span></span>
-      <span class="figure">${!agent.flow && cost(agent.cost_usd)}</span>
-      <span class="cut doing tone-${display.tone}">${doing}</span>
+      <span class="figure">${!agent.flow && costOf(agent)}</span>
+      <${Cut} class="doing tone-${display.tone}" text=${doing} />
     </span>`;
 }
 

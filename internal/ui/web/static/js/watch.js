@@ -1,7 +1,7 @@
 // Keeps one stream open for everything that the route shows, and reconnects when the stream breaks.
 import { createParser } from "../lib/eventsource-parser.js";
 import { batch, computed, effect, signal, untracked } from "../lib/signals.js";
-import { request, token } from "./api.js";
+import { offline, request, sharedKey, token } from "./api.js";
 import { route } from "./route.js";
 import { forget, leaveSession, receive } from "./store.js";
 
@@ -10,7 +10,6 @@ const firstPause = 250;
 const longestPause = 3000;
 const unknown = "It was deleted, or it ran in a folder that is not one of this server’s workspaces.";
 
-export const offline = signal(false);
 export const sessionError = signal(""); // why the route's session cannot be shown
 
 const hidden = signal(document.hidden);
@@ -39,7 +38,7 @@ export function watch() {
     const leave = new AbortController();
     const start = () => untracked(() => follow(url, leave.signal));
     // A browser allows a host six connections, so only one hidden tab at a time has a stream.
-    if (hidden.value) navigator.locks?.request("cadre-watch", start);
+    if (hidden.value) navigator.locks?.request(sharedKey("cadre-watch"), start);
     else start();
     return () => leave.abort();
   });
