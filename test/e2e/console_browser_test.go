@@ -22,21 +22,31 @@ import (
 // newSoleLab does not run its test beside others, since a browser takes a core or two.
 func newSoleLab(t testing.TB, s script) *lab { return newLabIn(t, t.TempDir(), s) }
 
-// A browser is headless Chromium, which reaches only the loopback. Any error in its console fails the test.
+// A driver has the few actions that differ between browsers.
+type driver interface {
+	// evaluateJSON returns the value of a JavaScript expression, which may be a promise.
+	evaluateJSON(expression string) []byte
+	clickXY(x, y float64)
+	press(keys string)
+	screenshot() []byte
+}
+
+// A browser is a tab of a headless browser, which reaches only the loopback. Any error in its console fails the test.
 type browser struct {
 	*service
-	ctx      context.Context
-	expected atomic.Bool // requests are meant to fail
+	driver
+	ctx      context.Context // only in Chromium
+	expected atomic.Bool     // requests are meant to fail
 }
 
 func (s *service) browser() *browser {
 	s.Helper()
-	chromium, err := exec.LookPath("chromium")
+	program, err := exec.LookPath("chromium")
 	if err != nil {
 		lacking(s.TB, "chromium")
 	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(chromium), chromedp.NoSandbox, chromedp.DisableGPU, chromedp.StartTimeout(patience),
+		chromedp.ExecPath(program), chromedp.NoSandbox, chromedp.DisableGPU, chromedp.StartTimeout(patience),
 		chromedp.NoInheritEnv, chromedp.Env("HOME="+s.home, "PATH="+os.Getenv("PATH")),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
 	allocator, free := chromedp.NewExecAllocator(context.Background(), options...)
@@ -47,7 +57,7 @@ func (s *service) browser() *browser {
 		free()
 		listening.Wait()
 	})
-	t := &browser{service: s, ctx: ctx}
+	t := &browser{service: s, driver: chromium{s, ctx}, ctx: ctx}
 	must(s, chromedp.Do(ctx, chromedp.EmulateViewport(1360, 860)))
 	messages := chromedp.Console(ctx)
 	listening.Go(func() {
@@ -67,8 +77,12 @@ func (s *service) browser() *browser {
 func (s *service) console(session string) *browser {
 	s.Helper()
 	t := s.browser()
-	t.act(chromedp.Navigate(s.url + "/#token=" + serverToken + "&session=" + strings.TrimPrefix(session, "/v1/sessions/")))
+	t.act(chromedp.Navigate(s.signInLink(session)))
 	return t
+}
+
+func (s *service) signInLink(session string) string {
+	return s.url + "/#token=" + serverToken + "&session=" + strings.TrimPrefix(session, "/v1/sessions/")
 }
 
 func (t *browser) act(steps ...chromedp.Action[chromedp.Void]) {
@@ -83,10 +97,10 @@ func evaluate[T any](t *browser, function string, arguments ...any) T {
 	t.Helper()
 	list, err := json.Marshal(append([]any{}, arguments...))
 	must(t, err)
-	ctx, cancel := context.WithTimeout(t.ctx, 2*patience)
-	defer cancel()
-	value, err := chromedp.Run(ctx, chromedp.Evaluate[T](fmt.Sprintf("(%s)(...%s)", function, list), chromedp.EvalAwaitPromise))
-	must(t, err)
+	var value T
+	if data := t.evaluateJSON(fmt.Sprintf("(%s)(...%s)", function, list)); len(data) > 0 { // undefined has no JSON
+		must(t, json.Unmarshal(data, &value))
+	}
 	return value
 }
 
@@ -147,7 +161,7 @@ func (t *browser) click(selector, text string) {
 	for range 20 {
 		t.until(aim, selector, text)
 		spot := evaluate[[2]float64](t, "() => shot.spot")
-		t.act(chromedp.MouseClickXY(spot[0], spot[1]))
+		t.clickXY(spot[0], spot[1])
 		if evaluate[bool](t, "() => (shot.guard.abort(), shot.hit)") {
 			return
 		}
@@ -155,8 +169,37 @@ func (t *browser) click(selector, text string) {
 	t.Fatalf("%s %q moves away from every click", selector, text)
 }
 
+// chromium is a [driver] that speaks the DevTools protocol.
+type chromium struct {
+	testing.TB
+	ctx context.Context
+}
+
+func (t chromium) evaluateJSON(expression string) []byte {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.ctx, 2*patience)
+	defer cancel()
+	text, err := chromedp.Run(ctx, chromedp.Evaluate[string]("Promise.resolve("+expression+`).then((value) => JSON.stringify(value) ?? "")`, chromedp.EvalAwaitPromise))
+	must(t, err)
+	return []byte(text)
+}
+
+func (t chromium) clickXY(x, y float64) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.ctx, patience)
+	defer cancel()
+	must(t, chromedp.Do(ctx, chromedp.MouseClickXY(x, y)))
+}
+
+func (t chromium) screenshot() []byte {
+	t.Helper()
+	picture, err := chromedp.Run(t.ctx, chromedp.CaptureScreenshot())
+	must(t, err)
+	return picture
+}
+
 // press sends a key's text with the key itself, as a keyboard does, so that the page can keep it from being typed.
-func (t *browser) press(keys string) {
+func (t chromium) press(keys string) {
 	t.Helper()
 	for _, key := range keys {
 		events := kb.Encode(key)

@@ -13,7 +13,10 @@ import (
 	"github.com/cadre/cadre/llm/llmtest"
 )
 
-func TestConsoleSteersARunAndMergesItsWork(t *testing.T) {
+func TestConsoleSteersARunAndMergesItsWork(t *testing.T) { steerAndMerge(t, (*service).console) }
+
+// steerAndMerge is the console's main path, which runs in each browser.
+func steerAndMerge(t *testing.T, openConsole func(s *service, session string) *browser) {
 	told := make(chan struct{})
 	l := newSoleLab(t, script{
 		"Ship it": {
@@ -28,7 +31,7 @@ func TestConsoleSteersARunAndMergesItsWork(t *testing.T) {
 		"code":     {write("code.txt", "new code\n"), say("Coded.")},
 	})
 	l.settings("allow = ['write:code.txt']\nverify = 'echo all is well'")
-	page := l.service().console("")
+	page := openConsole(l.service(), "")
 
 	page.enter("textarea", "Ship it")
 	page.click(".ask button", "BSD")
@@ -39,6 +42,7 @@ func TestConsoleSteersARunAndMergesItsWork(t *testing.T) {
 	page.sees("dialog .sheet-top", "lead › general-0 › general-")
 	page.sees("dialog .ask .added", "A guide")
 	equal(t, l.read("guide.md"), "")
+	page.picture(t.Name() + "-approval")
 	page.click("dialog button", "Allow once")
 	page.sees("dialog .markdown", "Drafted.")
 	equal(t, l.read("guide.md"), "A guide\n")
@@ -64,6 +68,7 @@ func TestConsoleSteersARunAndMergesItsWork(t *testing.T) {
 	page.sees(".diff .added", "new code")
 	page.click("summary", "Verification")
 	page.sees(".code", "all is well")
+	page.picture(t.Name() + "-changes")
 	page.click("button", "Merge")
 	page.sees(".badge", "Merged")
 	equal(t, l.read("code.txt"), "new code\n")
@@ -160,7 +165,7 @@ func TestConsoleShowsAMessageAsQueuedUntilItIsRead(t *testing.T) {
 	page.enter("textarea", "Late")
 	shows(`Second reply.*Late\s+Queued`)
 	page.click("button", "Stop all")
-	shows(`The whole job was interrupted\s+Late\s+Not read`)
+	shows(`The whole job was interrupted\s+Late\s+Not read yet`)
 	page.inspector().inspect("unread")
 }
 

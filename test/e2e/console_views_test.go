@@ -66,9 +66,7 @@ func (i inspector) inspect(view string) {
 func (t *browser) picture(name string) {
 	t.Helper()
 	if *screenshots != "" {
-		picture, err := chromedp.Run(t.ctx, chromedp.CaptureScreenshot())
-		must(t, err)
-		must(t, os.WriteFile(filepath.Join(*screenshots, name+".png"), picture, 0o600))
+		must(t, os.WriteFile(filepath.Join(*screenshots, name+".png"), t.screenshot(), 0o600))
 	}
 }
 

@@ -17,7 +17,14 @@ import (
 
 var binary string
 
+// binaryEnv passes binary on to a test that runs itself again.
+const binaryEnv = "CADRE_TEST_BINARY"
+
 func TestMain(m *testing.M) {
+	if binary = os.Getenv(binaryEnv); binary != "" {
+		m.Run()
+		return
+	}
 	dir, err := os.MkdirTemp("", "e2e-")
 	if err != nil {
 		panic(err)
