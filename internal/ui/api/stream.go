@@ -40,6 +40,7 @@ func respond(done func(), feeds ...feed) *huma.StreamResponse {
 	return &huma.StreamResponse{Body: func(hc huma.Context) {
 		defer done()
 		hc.SetHeader("Content-Type", eventStream)
+		hc.SetHeader("X-Accel-Buffering", "no") // otherwise nginx holds events back
 		hc.SetStatus(http.StatusOK)
 		_, w := humago.Unwrap(hc)
 		out := &stream{w: w}

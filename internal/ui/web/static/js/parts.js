@@ -14,7 +14,7 @@ export function IconButton({ icon, label, class: kind = "plain", ...rest }) {
 }
 
 export const Chip = ({ icon, title, children }) =>
-  html`<span class="chip" title=${title}>${icon && html`<${Icon} name=${icon} />`}<span class="cut">${children}</span></span>`;
+  html`<span class="chip" title=${title}>${icon && html`<${Icon} name=${icon} />`}${typeof children === "string" ? html`<${Cut} text=${children} />` : html`<span class="cut">${children}</span>`}</span>`;
 
 // Cut is one line of text. If there is no room for all of it, a path loses its start, and other text its end.
 export function Cut({ text = "", path = /^(\S+ )?[^\s:]*\/\S*$/.test(text), class: kind = "" }) {

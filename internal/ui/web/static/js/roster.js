@@ -1,7 +1,7 @@
 // A workspace's agents and chains, where each comes from, and the files that do not load.
 import { path } from "./api.js";
 import { useGet, visits } from "./hooks.js";
-import { Callout, Count, Facts, Fold, Paged, PageHeader, Problem } from "./parts.js";
+import { Callout, Cut, Count, Facts, Fold, Paged, PageHeader, Problem } from "./parts.js";
 import { html, useState } from "./view.js";
 import { useWorkspace } from "./workspace.js";
 
@@ -50,7 +50,7 @@ const stepName = (step) => (step.parallel ? `(${step.parallel.map(stepName).join
 function Member({ member }) {
   const summary = html`
     <span class="about">
-      <span><b>${member.name}</b>${member.kind !== "system" && html`<code class="cut quiet">${member.source}</code>`}</span>
+      <span><b>${member.name}</b>${member.kind !== "system" && html`<${Cut} path class="mono quiet" text=${member.source} />`}</span>
       <span class="cut quiet">${member.description}</span>
     </span>
     ${member.notes.length > 0 && html`<span class="badge warn">Notes</span>`}
