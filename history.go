@@ -120,7 +120,9 @@ func describe(entry journal.Entry) SessionInfo {
 	info.Dir, info.Title, info.Started, info.Updated = session.Dir, session.Title, first.Time, last.Time
 	switch closed, _ := last.Body.(*event.SessionClosed); {
 	case closed != nil && closed.Summary != nil:
-		info.Summary = *closed.Summary
+		if info.Summary = *closed.Summary; info.Status.Live() { // It was opened after a crash, but not continued.
+			info.Status = Crashed
+		}
 	case entry.Owned():
 		info.Status = event.Running
 	default:

@@ -27,7 +27,8 @@ type Job struct {
 	// Agent names the agent that does the job. For [Session.Prompt] it is optional, and
 	// replaces the built-in lead.
 	Agent string
-	// Team names a team whose leader does the job. It is an alternative to Agent.
+	// Team names a team whose leader does the job. If Agent is set too, that agent
+	// leads the team instead.
 	Team string
 	// Tools, if not nil, replaces the agent's tools.
 	Tools []string
@@ -84,6 +85,9 @@ func (s *Session) Run(ctx context.Context, job Job) (*Result, error) {
 // the lead if the job was a flow.
 func (s *Session) Continue(ctx context.Context, prompt string) (*Result, error) {
 	root, prompt := s.agent(""), strings.TrimSpace(prompt)
+	if root != nil && prompt == "" {
+		s.View(func(state *event.State) { root = new(*state.CurrentJob()) })
+	}
 	switch {
 	case root == nil:
 		return nil, errors.New("this session has had no job to continue")

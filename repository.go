@@ -2,10 +2,7 @@ package cadre
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
-	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/branches"
 	"github.com/cadre/cadre/internal/changes"
 	"github.com/cadre/cadre/internal/undo"
@@ -121,7 +118,11 @@ func (r *Repository) Select(ctx context.Context, older bool) (Selection, error) 
 
 // Preview returns the changes on a branch as a diff.
 func (r *Repository) Preview(ctx context.Context, b Branch) (string, error) {
-	return r.branches.Checkout().Branches().Diff(ctx, b.Tree)
+	trees := r.branches.Checkout().Branches()
+	if err := trees.SealAbandoned(ctx, b.Tree); err != nil {
+		return "", err
+	}
+	return trees.Diff(ctx, b.Tree)
 }
 
 // Merge adds the changes on the branches to the user's files. Their agents must have ended.
@@ -148,65 +149,4 @@ func (r *Repository) Clean(ctx context.Context, force bool) ([]Cleaned, error) {
 		return nil, err
 	}
 	return r.branches.Clean(ctx, force)
-}
-
-// Diff returns the changes on the branch of one of the session's isolated agents.
-func (s *Session) Diff(ctx context.Context, agent string) (string, error) {
-	repository, list, err := s.branchOf(ctx, agent)
-	if err != nil {
-		return "", err
-	}
-	return repository.Preview(ctx, list[0])
-}
-
-// Merge merges the branch of an agent that has ended, as [Repository.Merge] does. The name
-// "all" refers to the unmerged branches of all the session's agents that have completed.
-func (s *Session) Merge(ctx context.Context, agent string) ([]Merge, error) {
-	repository, list, err := s.branchesToMerge(ctx, agent)
-	if err != nil {
-		return nil, err
-	}
-	merges, err := repository.Merge(ctx, list)
-	for _, m := range merges {
-		s.runtime.Sites.RecordMerge(m.Outcome)
-	}
-	return merges, err
-}
-
-func (s *Session) branchesToMerge(ctx context.Context, agent string) (*Repository, []Branch, error) {
-	if agent != "all" {
-		return s.branchOf(ctx, agent)
-	}
-	repository, err := OpenRepository(ctx, s.opts)
-	if err != nil {
-		return nil, nil, err
-	}
-	selection, err := repository.Select(ctx, true) // this session may no longer be the latest
-	return repository, slices.DeleteFunc(selection.Ready, func(b Branch) bool {
-		a := s.agent(b.Name)
-		return a == nil || a.Status.Live() || worksIn(s.agent(""), a.Name) || !a.Unmerged() || a.Evidence.Branch != b.Branch
-	}), err
-}
-
-// worksIn reports whether the agent a is running in the worktree of the agent named owner.
-func worksIn(a *event.Agent, owner string) bool { return a.Status.Live() && a.WorktreeOf == owner }
-
-func (s *Session) branchOf(ctx context.Context, agent string) (*Repository, []Branch, error) {
-	a := s.agent(agent)
-	switch {
-	case a == nil:
-		return nil, nil, fmt.Errorf("no agent is named %q", agent)
-	case a.Status.Live():
-		return nil, nil, fmt.Errorf("%s is still running; wait for it to end, or stop it", agent)
-	case worksIn(s.agent(""), agent):
-		return nil, nil, fmt.Errorf("a job is running in the worktree of %s; wait for the job to end, or stop it", agent)
-	case a.Evidence == nil:
-		return nil, nil, fmt.Errorf("%s has left no changes on a branch of its own", agent)
-	}
-	repository, err := OpenRepository(ctx, s.opts)
-	if err != nil {
-		return nil, nil, err
-	}
-	list, err := repository.Branches(ctx, a.Evidence.Branch)
-	return repository, list, err
 }

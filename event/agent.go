@@ -36,6 +36,7 @@ type Agent struct {
 	// These fields describe the agent's latest job. See [AgentEnded] for those that it sets.
 	Status      Status
 	Interrupted bool
+	Crashed     bool
 	Response    string
 	Data        json.RawMessage
 	Choice      *Choice
@@ -44,6 +45,8 @@ type Agent struct {
 	Notes       []string
 	Started     time.Time
 	Stopped     time.Time
+	// Delay is set while the agent is held up by something other than its model and its tool calls.
+	Delay Delay
 	// StopReason is set between a request to stop the agent and the agent's end.
 	StopReason string
 	// StoppedByUser is set from the user's request to stop the agent until the ended agent is resumed.
@@ -95,6 +98,14 @@ type Agent struct {
 	WorktreeReady bool
 	// Merge says what happened to the agent's branch since the agent last ran.
 	Merge MergeStatus
+	// MergedInto names the agent whose worktree the branch was merged into. It is empty for the user's checkout.
+	MergedInto string
+	// MergeRefusal is set if the latest attempt did not merge the branch.
+	MergeRefusal *MergeRefusal
+	// BranchRemoved is set once the branch of Worktree is known to be gone.
+	BranchRemoved bool
+	// Guests names the other agents that have been started in this agent's worktree.
+	Guests []string
 	// Check, CheckedSeq and CheckedFingerprint come from the agent's latest [Verified] event.
 	Check              *Check
 	CheckedSeq         int64
@@ -180,8 +191,11 @@ func (a *Agent) FinalCheck() *Check {
 
 // Unmerged reports whether the agent's own branch has work that is still to be merged.
 func (a *Agent) Unmerged() bool {
-	return a.Evidence != nil && a.WorktreeOf == "" && (a.Merge == "" || a.Merge.Refused())
+	return a.Evidence != nil && a.WorktreeOf == "" && !a.Merge.Settled() && !a.BranchRemoved
 }
+
+// MayHaveLeftWork reports whether the agent has left commits on a branch, or has not reached the end at which that is found out.
+func (a *Agent) MayHaveLeftWork() bool { return a.Evidence != nil || a.Crashed || a.Status.Live() }
 
 // FailureReason says why the agent's answer is not a good result: the agent did
 // not complete, or its work fails the verify command. Otherwise it returns "".

@@ -49,11 +49,11 @@ type Body interface {
 func Bodies() []Body {
 	return []Body{
 		new(SessionOpened), new(SessionClosed), new(SystemPrompt), new(UndoPoint), new(Notice),
-		new(AgentSpawned), new(AgentResumed), new(StatusChanged), new(StopRequested), new(AgentEnded),
+		new(AgentSpawned), new(AgentResumed), new(StatusChanged), new(DelayChanged), new(StopRequested), new(AgentEnded),
 		new(MessageQueued), new(MessageWithdrawn), new(MessageSent), new(QuestionAsked), new(QuestionAnswered),
 		new(InputAdded), new(BudgetReserved), new(Billed), new(Delta), new(ModelReplied), new(Compacted),
 		new(ToolCalled), new(ToolReturned), new(ProcessesEnded),
-		new(WorktreeAssigned), new(WorktreePrepared), new(MergeAttempted), new(Verified), new(VerifyOutdated),
+		new(WorktreeAssigned), new(WorktreePrepared), new(MergeAttempted), new(BranchRemoved), new(Verified), new(VerifyOutdated),
 		new(TodosUpdated), new(FactsAdded),
 	}
 }

@@ -29,8 +29,9 @@ const wireFormat = `"type":"session_opened","session":{"id":"i","dir":"/d","titl
 "type":"agent_spawned","agent":"a","text":"t","spawn":{"agent":"b","prompt":1,"model":"m","tools":null},"origin":{"call_id":"c"},"message":{"role":"user"}
 "type":"agent_resumed","agent":"a","spawn":{"agent":"b","prompt":1,"model":"m","tools":null},"origin":{"call_id":"c"},"fresh":true
 "type":"agent_status","agent":"a","status":"running"
+"type":"delay","agent":"a","delay":"check"
 "type":"agent_stopping","agent":"a","error":"e","by_user":true
-"type":"agent_ended","agent":"a","text":"t","status":"failed","error":"e","interrupted":true,"evidence":{"branch":"b","base":"c","commits":1,"diff":"d","files":["f"],"verify":null},"notes":["n"],"data":{"type":1},"choice":{"rule":"judge"}
+"type":"agent_ended","agent":"a","text":"t","status":"failed","error":"e","interrupted":true,"crashed":true,"evidence":{"branch":"b","base":"c","commits":1,"diff":"d","files":["f"],"verify":null},"notes":["n"],"data":{"type":1},"choice":{"rule":"judge"}
 "type":"mail","agent":"a","text":"t","sender":"agent","from":"b","new_job":true
 "type":"withdrawn","agent":"a","text":"t"
 "type":"mail_sent","agent":"a","call_id":"c"
@@ -47,7 +48,8 @@ const wireFormat = `"type":"session_opened","session":{"id":"i","dir":"/d","titl
 "type":"processes_ended","agent":"a","changed":["f"],"shared":["f"],"strayed":["f"],"tracked_calls":1
 "type":"isolated","agent":"a","fresh":true,"worktree":{"name":"n","branch":"b","dir":"/d","parent":"/p"}
 "type":"prepared","agent":"a"
-"type":"merged","agent":"a","text":"commits"
+"type":"merged","agent":"a","text":"conflict","by_user":true,"refusal":{"reason":"r","detail":"d"}
+"type":"branch_removed","agent":"a"
 "type":"verified","agent":"a","check":{"command":"c","exit_code":0,"tail":""},"fingerprint":"f"
 "type":"verify_void","agent":"a"
 "type":"todos","agent":"a","todos":[{"text":"t","status":"pending"}]

@@ -19,6 +19,9 @@ func (s *State) spawn(e Event, b *AgentSpawned) {
 	}
 	s.Agents = append(s.Agents, a)
 	put(&s.byName, a.Name, a)
+	if owner := s.Agent(a.WorktreeOf); owner != nil {
+		owner.Guests = append(slices.Clip(owner.Guests), a.Name) // a clone of the state shares the old array
+	}
 	parent := s.Agent(a.Parent)
 	switch {
 	case parent == nil:
@@ -77,6 +80,8 @@ func (s *State) applyLifecycle(a *Agent, e Event) {
 		s.resume(a, e.Seq, b)
 	case *StatusChanged:
 		a.Status = b.Status
+	case *DelayChanged:
+		a.Delay = b.Delay
 	case *StopRequested:
 		a.StopReason, a.StoppedByUser = b.Reason, a.StoppedByUser || b.ByUser
 	case *AgentEnded:
@@ -109,6 +114,10 @@ func (s *State) applyLifecycle(a *Agent, e Event) {
 
 func (s *State) resume(a *Agent, seq int64, b *AgentResumed) {
 	s.addToWave(a, b.Origin)
+	a.Crashed, a.Delay = false, ""
+	if !a.Status.Live() {
+		a.Question, a.Answer = nil, nil // it was about the work of the agent's previous run
+	}
 	if b.Spawn != nil {
 		a.Spawn, a.LastModel = b.Spawn, b.Spawn.Model
 	}
@@ -131,11 +140,12 @@ func (s *State) resume(a *Agent, seq int64, b *AgentResumed) {
 }
 
 func (s *State) end(a *Agent, e Event, b *AgentEnded) {
+	s.outdateMerge(a, b.Evidence)
 	s.shareCheck(a, b.Evidence)
 	a.Status, a.Response, a.Error, a.Interrupted = b.Status, b.Response, b.Error, b.Interrupted
 	a.Evidence, a.Notes, a.Data, a.Choice = b.Evidence, b.Notes, b.Data, b.Choice
 	a.Stopped, a.StopReason, a.Question, a.Answer, a.CurrentCall = e.Time, "", nil, nil, ""
-	a.FollowUp = ""
+	a.FollowUp, a.Delay, a.Crashed = "", "", b.Crashed
 	a.markNotChosen()
 	s.updateWorktreeOwner(a)
 	s.addReport(a, e.Seq)

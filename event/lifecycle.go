@@ -34,6 +34,21 @@ type StatusChanged struct {
 	Status Status `json:"status"`
 }
 
+// DelayChanged records that a running agent is now held up by something other than its model
+// and its tool calls or, if Delay is empty, that it no longer is.
+type DelayChanged struct {
+	Delay Delay `json:"delay,omitempty"`
+}
+
+// A Delay is what holds up a running agent.
+type Delay string
+
+// The delays.
+const (
+	DelayCheck Delay = "check" // The verify command or the worktree's setup command is running.
+	DelayRetry Delay = "retry" // The agent pauses before it sends a failed request again.
+)
+
 // StopRequested records that an agent must stop. It is stored before the agent
 // ends, so that a resume after a crash does not set the agent to work again.
 type StopRequested struct {
@@ -51,6 +66,8 @@ type AgentEnded struct {
 	Error    string `json:"error,omitempty"`
 	// Interrupted is set if the agent ended because the whole session did. Resuming the session resumes the agent.
 	Interrupted bool `json:"interrupted,omitempty"`
+	// Crashed is set with Interrupted if the agent's process ended, and a later process recorded that.
+	Crashed bool `json:"crashed,omitempty"`
 	// Evidence is set if the agent left commits on a branch.
 	Evidence *Evidence `json:"evidence,omitempty"`
 	// Notes are further findings of the runtime about the agent's work.

@@ -52,9 +52,29 @@ func (s *State) Roots() (roots []*Agent) {
 	return roots
 }
 
+// CurrentJob returns the root agent of the job that decides the session's status, and that
+// continuing the session resumes. This is usually Root. But if Root is a job without the lead that has
+// completed, it does not hide the lead's interrupted turn, or a job since that turn which a crash cut off.
+func (s *State) CurrentJob() *Agent {
+	if s.Root == nil || s.Root.Status != Completed || s.Root.Name == Lead {
+		return s.Root
+	}
+	var latest *Agent
+	for _, root := range s.Roots() {
+		if (root.Crashed || root.Name == Lead) && (latest == nil || root.ReportSeq > latest.ReportSeq) {
+			latest = root
+		}
+	}
+	if latest != nil && latest.Interrupted {
+		return latest
+	}
+	return s.Root
+}
+
 // Summary returns the summary of a session, which must have at least one agent.
 func (s *State) Summary() *Summary {
-	summary := &Summary{Status: s.Root.Status, Agents: len(s.Agents), Cost: s.Spend.Cost(), VerifyFailed: s.Root.FinalCheck().Failed()}
+	job := s.CurrentJob()
+	summary := &Summary{Status: job.Status, Agents: len(s.Agents), Cost: s.Spend.Cost(), VerifyFailed: job.FinalCheck().Failed()}
 	for _, a := range s.Agents {
 		if a.Unmerged() {
 			summary.Unmerged++

@@ -81,6 +81,12 @@ func (*WorktreePrepared) Type() string { return "prepared" }
 // Type returns "merged".
 func (*MergeAttempted) Type() string { return "merged" }
 
+// Type returns "branch_removed".
+func (*BranchRemoved) Type() string { return "branch_removed" }
+
+// Type returns "delay".
+func (*DelayChanged) Type() string { return "delay" }
+
 // Type returns "verified".
 func (*Verified) Type() string { return "verified" }
 

@@ -12,10 +12,26 @@ type WorktreeAssigned struct {
 // WorktreePrepared records that the setup command has succeeded in an agent's worktree.
 type WorktreePrepared struct{}
 
-// MergeAttempted records the result of an attempt to merge an agent's branch.
+// MergeAttempted records the result of an attempt to merge an agent's branch. It also
+// records a merge or an undo outside the session, once the session has noticed it.
 type MergeAttempted struct {
 	Status MergeStatus `json:"text"`
+	// ByUser is set if the target was the user's checkout. Otherwise it was the files of the agent's parent.
+	ByUser bool `json:"by_user,omitempty"`
+	// Refusal is set if the branch was not merged.
+	Refusal *MergeRefusal `json:"refusal,omitempty"`
 }
+
+// A MergeRefusal says why a branch was not merged.
+type MergeRefusal struct {
+	// Reason is empty if the merge's status says it all.
+	Reason string `json:"reason,omitempty"`
+	// Detail has the conflicting lines, or the output of the verify command.
+	Detail string `json:"detail,omitempty"`
+}
+
+// BranchRemoved records that an agent's branch no longer exists, as after `cadre clean`.
+type BranchRemoved struct{}
 
 // Verified records a run of the verify command on the files that an agent shares with its children.
 type Verified struct {
@@ -39,10 +55,15 @@ const (
 	MergeConflict   MergeStatus = "conflict" // The branch conflicts with the target.
 	MergeFailed     MergeStatus = "failed"   // The verify command fails on the merged files.
 	NotChosen       MergeStatus = "lost"     // The agent lost a best of N, so its branch is not wanted.
+	MergeUndone     MergeStatus = "undone"   // The branch was merged, but the user's files no longer have its changes.
+	MergeBlocked    MergeStatus = "blocked"  // The merge ended without a verdict on the branch, so the branch keeps its status.
 )
 
 // Applied reports whether the merge changed the target's files.
 func (m MergeStatus) Applied() bool { return m == MergedAsCommits || m == MergedAsEdits }
+
+// Settled reports whether the branch needs no further merge.
+func (m MergeStatus) Settled() bool { return m.Applied() || m == NothingToMerge || m == NotChosen }
 
 // Refused reports whether a merge was attempted and the branch's changes were left out.
 func (m MergeStatus) Refused() bool { return m == MergeConflict || m == MergeFailed }

@@ -39,6 +39,9 @@ func (b Branch) unmerged() bool {
 type Repository struct {
 	opts     project.Options
 	checkout *worktree.Checkout
+	// ask is nil if no user can be asked, and approved has the actions that the user has allowed.
+	ask      AskFunc
+	approved map[string]bool
 }
 
 // Open returns the checkout that contains opts.Dir. Its diffs leave out the files that
@@ -52,7 +55,7 @@ func Open(ctx context.Context, opts project.Options) (*Repository, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Repository{opts, checkout}
+	r := &Repository{opts: opts, checkout: checkout, approved: make(map[string]bool)}
 	checkout.SetDenied(sync.OnceValues(r.deniedFiles))
 	return r, nil
 }
@@ -143,6 +146,19 @@ func (r *Repository) Find(ctx context.Context, name string) ([]Branch, error) {
 		return nil, fmt.Errorf("%q has worked in %d sessions; name the branch, such as %s or %s", name, len(named), named[0].Branch, named[1].Branch)
 	}
 	return named, nil
+}
+
+// At returns the branch of a worktree that a session has recorded. The branch's name
+// would not identify it, because a later session may reuse the name of a removed branch.
+func (r *Repository) At(ctx context.Context, w event.Worktree) (Branch, error) {
+	all, err := r.list(ctx)
+	if err != nil {
+		return Branch{}, err
+	}
+	if i := slices.IndexFunc(all, func(b Branch) bool { return b.Dir == w.Dir }); i >= 0 {
+		return all[i], nil
+	}
+	return Branch{}, fmt.Errorf("the branch of %s has been removed, as by `cadre clean`", w.Name)
 }
 
 func filter(branches []Branch, keep func(Branch) bool) []Branch {

@@ -119,7 +119,7 @@ func (r *Repository) mergeGroup(ctx context.Context, o origin, trees []worktree.
 			return r.run(ctx, p, root, o, command)
 		}
 	}
-	outcomes, err := r.checkout.Branches().Merge(ctx, trees, options)
+	outcomes, err := r.mergeAsking(ctx, trees, options)
 	merges := make([]Merge, len(outcomes))
 	for i, o := range outcomes {
 		merges[i] = Merge{o, !o.Status.Refused(), delegate.Describe(o, options.Verify != nil)}
@@ -149,7 +149,7 @@ func (r *Repository) run(ctx context.Context, p *project.Project, root string, o
 	guards := p.Guards(isolation.Env, scratch)
 	defer guards.Sandbox.Close()
 	limits := tools.Limits{Writable: true, Redact: guards.Redact, ReadOnly: []string{checkout.Root(), checkout.CommonDir()}, Redirect: redirect}
-	network := new(watchedNetwork)
+	network := &watchedNetwork{approved: r.approved}
 	if p.Settings.Mode == tool.ReadOnly || p.Settings.Mode == tool.Edit {
 		limits.Sandbox, limits.Network = guards.Sandbox, network
 		network.Network = gate.Network{Gate: gate.New(ws, scratch).With(guards.Gate), Rights: gate.RootRights(p.Settings.Mode)}
@@ -162,15 +162,15 @@ func (r *Repository) run(ctx context.Context, p *project.Project, root string, o
 		}
 		// An install is as trusted as the verify command, which runs the branch's code anyway.
 		trusted := p.Trust().Command(command) || command != isolation.Setup && p.Trust().Command(isolation.Verify)
-		if !p.Options.Yes && !box.Sandboxed() && p.Settings.Mode != tool.Auto && !trusted {
-			return false, "", fmt.Errorf("nothing was merged: the project wants to run %q; allow that with --yes or `cadre trust`", command)
+		if !p.Options.Yes && !box.Sandboxed() && p.Settings.Mode != tool.Auto && !trusted && !r.approved[runAction(command)] {
+			return false, "", untrustedCommand(command)
 		}
 		if command, err = former.rewrite(ws, root, command); err != nil {
 			return false, "", fmt.Errorf("nothing was merged, because verify cannot run: %w", err)
 		}
 		if check := site.RunCheck(ctx, box, command, isolation.VerifyTimeout); !check.Passed() {
 			if host := network.unlisted.Load(); host != nil {
-				return false, "", fmt.Errorf("nothing was merged, because %q failed after it was refused a connection; allow that with --allow net:%s", command, *host)
+				return false, "", unlistedHost(command, *host)
 			}
 			return site.MergeVerdict(check)
 		}

@@ -129,15 +129,12 @@ func (s *Service) resolveRoot(rt *executor.Runtime, choices UserChoices, job Roo
 // rootDefinition returns the definition that the user has named, with the user's changes applied.
 func (c *Caller) rootDefinition(job RootJob) (_ *agentfile.Agent, err error) {
 	roster, name := c.view.Roster, job.Agent
+	var team *agentfile.Team
 	if job.Team != "" {
-		team, err := roster.Team(job.Team)
-		if err != nil {
+		if team, err = roster.Team(job.Team); err != nil {
 			return nil, err
 		}
-		if name != "" {
-			return nil, fmt.Errorf("the team %s has its own leader, %s; name a team or an agent, not both", team.ID, team.Leader)
-		}
-		roster, name = team.Roster, team.Leader
+		roster, name = team.Roster, cmp.Or(name, team.Leader)
 	}
 	if name == "" && max(job.BestOf, len(job.BestOfModels)) > 1 {
 		name = general
@@ -149,6 +146,9 @@ func (c *Caller) rootDefinition(job RootJob) (_ *agentfile.Agent, err error) {
 			return nil, err
 		}
 		a = *found
+	}
+	if team != nil && a.Team != team.ID { // The named agent takes the leader's place.
+		a.Team, a.DelegatesTo = team.ID, team.Agents
 	}
 	a.Prompt = cmp.Or(job.Preamble, a.Prompt)
 	if job.Tools != nil {

@@ -121,7 +121,7 @@ func (m *Merger) Merge(ctx context.Context, branches []Branch) ([]worktree.Outco
 	}
 	a.ChangedLocally()
 	for _, o := range outcomes {
-		a.pool.RecordMerge(o)
+		a.pool.recordMerge(o)
 		m.reportStale(o)
 	}
 	return outcomes, err

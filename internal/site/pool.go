@@ -240,14 +240,6 @@ func (d *directory) missingLarge() (missing []string) {
 	return missing
 }
 
-// RecordMerge records the outcome of merging an agent's branch. A branch that
-// is meant for another of the user's branches was not tried, so nothing is recorded for it.
-func (p *Pool) RecordMerge(o worktree.Outcome) {
-	if o.Status != worktree.OtherBranch {
-		p.sup.Emit(o.Tree.Name, &event.MergeAttempted{Status: event.MergeStatus(o.Status)})
-	}
-}
-
 func (p *Pool) sessionID() (id string) {
 	p.sup.View(func(s *event.State) { id = s.Session.ID })
 	return id

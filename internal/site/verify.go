@@ -177,6 +177,8 @@ func (v *Verifier) runCommand(box *tools.Box, setting, command string, starting 
 	if starting != nil {
 		starting()
 	}
+	agent.Record(&event.DelayChanged{Delay: event.DelayCheck})
+	defer agent.Record(new(event.DelayChanged))
 	return RunCheck(agent.Context(), box, command, v.access.pool.VerifyTimeout)
 }
 

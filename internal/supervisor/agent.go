@@ -56,6 +56,7 @@ type Agent struct {
 // start makes an agent live. The supervisor must be locked, and the caller must
 // then call run. For a child, ctx is ignored in favour of the parent's context.
 func (s *Supervisor) start(ctx context.Context, parent *Agent, state *event.Agent) *Agent {
+	s.answerIdle(state.Name, event.Answer{Text: state.Name + " was resumed first"})
 	a := &Agent{
 		Name: state.Name, Spawn: state.Spawn, Parent: parent, Account: s.account(state),
 		sup: s, state: state, traits: s.config.Factory.Traits(state.Spawn), wakeup: make(chan struct{}, 1),

@@ -98,6 +98,10 @@ func (s *Supervisor) Send(c event.Command) error {
 // execute carries out a command from an agent, or from the user if from is nil.
 // The events in with are stored together with a message. The supervisor must be locked.
 func (s *Supervisor) execute(from *Agent, c event.Command, with ...event.Event) error {
+	if from == nil && s.repliesToIdle(c) {
+		s.answerIdle(c.Agent, c.Answer)
+		return nil
+	}
 	a := s.live[c.Agent]
 	if a == nil {
 		if ended := s.state.Agent(c.Agent); ended != nil {

@@ -51,7 +51,7 @@ func (s *Supervisor) Compact(ctx context.Context) error {
 		a.Inbox.closed = true
 		a.restoreEnd = &event.AgentEnded{
 			Status: lead.Status, Response: lead.Response, Error: lead.Error,
-			Interrupted: lead.Interrupted, Evidence: lead.Evidence, Data: lead.Data,
+			Interrupted: lead.Interrupted, Crashed: lead.Crashed, Evidence: lead.Evidence, Data: lead.Data,
 		}
 		return a
 	})
@@ -105,7 +105,7 @@ func (s *Supervisor) abandonLatestJob(next *event.Agent) {
 	}
 	for _, a := range slices.Backward(s.state.Root.Subtree()) {
 		if a.Status.Live() {
-			s.emit(event.Event{Agent: a.Name, Body: &event.AgentEnded{Status: event.Canceled, Error: "interrupted", Interrupted: true}})
+			s.emit(event.Event{Agent: a.Name, Body: &event.AgentEnded{Status: event.Canceled, Error: "interrupted", Interrupted: true, Crashed: true}})
 		}
 	}
 }

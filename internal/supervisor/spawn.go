@@ -41,6 +41,7 @@ func (s *Supervisor) runRoot(ctx context.Context, start func(context.Context) *A
 	s.mu.Lock()
 	s.abort, s.turn = abort, turnLimit{}
 	s.billLostRequests()
+	s.withdrawLostQuestions()
 	root := start(ctx)
 	s.mu.Unlock()
 	root.run()

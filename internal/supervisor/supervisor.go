@@ -77,6 +77,8 @@ type Supervisor struct {
 	mu    sync.Mutex
 	state *event.State
 	live  map[string]*Agent
+	// idleQuestions has a channel for each open question of AskUser, by agent.
+	idleQuestions map[string]chan event.Answer
 	// counts is how many agents of each definition exist. It numbers their names.
 	counts     map[string]int
 	accounts   map[string]*limit.Account
@@ -92,18 +94,19 @@ type Supervisor struct {
 // c.Journal. It does not start any agent.
 func New(c Config, state *event.State) *Supervisor {
 	s := &Supervisor{
-		config:     c,
-		openedSeq:  state.Seq,
-		budget:     limit.NewAccount(c.Budget),
-		slots:      limit.NewSlots(c.MaxConcurrent),
-		writers:    limit.NewSlots(1),
-		raising:    make(chan struct{}, 1),
-		state:      state,
-		live:       make(map[string]*Agent),
-		counts:     make(map[string]int),
-		accounts:   make(map[string]*limit.Account),
-		exclusives: make(map[string]*limit.Slots),
-		promptSeqs: make(map[string]int64),
+		config:        c,
+		openedSeq:     state.Seq,
+		budget:        limit.NewAccount(c.Budget),
+		slots:         limit.NewSlots(c.MaxConcurrent),
+		writers:       limit.NewSlots(1),
+		raising:       make(chan struct{}, 1),
+		state:         state,
+		live:          make(map[string]*Agent),
+		idleQuestions: make(map[string]chan event.Answer),
+		counts:        make(map[string]int),
+		accounts:      make(map[string]*limit.Account),
+		exclusives:    make(map[string]*limit.Slots),
+		promptSeqs:    make(map[string]int64),
 	}
 	for seq, text := range state.SystemPrompts {
 		s.promptSeqs[text] = seq

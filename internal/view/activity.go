@@ -33,10 +33,14 @@ func Activity(a *event.Agent) Phrase {
 	switch status := StatusOf(a); {
 	case status == Asking:
 		return Phrase{{"asks you: ", Warn}, {a.Question.Text, Plain}}
-	case a.Asking():
+	case a.Asking() && status.Live():
 		return Phrase{{"asks " + a.Parent + ": " + a.Question.Text, Quiet}}
 	case a.StopReason != "":
 		return Phrase{{"stopping", Quiet}}
+	case a.Delay == event.DelayCheck:
+		return Phrase{{"runs checks", Quiet}}
+	case a.Delay == event.DelayRetry:
+		return Phrase{{"waits to retry", Warn}}
 	case a.Flow != nil && status.Live():
 		ended, all := a.Progress()
 		return Phrase{{fmt.Sprintf("%d of %d ended", ended, all), Quiet}}
@@ -51,6 +55,8 @@ func Activity(a *event.Agent) Phrase {
 		return append(outcome(a), separator, DeniedCalls(a.Denials))
 	case a.Status == event.Completed:
 		return outcome(a)
+	case status == Crashed:
+		return Phrase{{status.Word(), status.Tone()}}
 	case status.Group() == GroupFailed:
 		return Phrase{{status.Word() + ": " + strings.TrimPrefix(a.Error, a.LastModel+": "), status.Tone()}}
 	default:
@@ -77,8 +83,8 @@ func outcome(a *event.Agent) Phrase {
 	switch e := a.Evidence; {
 	case a.FinalCheck().Failed():
 		return Phrase{{VerifyFailed.Word(), Bad}}
-	case e != nil && a.Merge != "":
-		return Phrase{MergeText(a.Merge)}
+	case e != nil && (a.Merge != "" || a.BranchRemoved):
+		return Phrase{MergeOutcome(a)}
 	case e != nil && e.Verify != nil && e.Verify.Passed():
 		return append(Phrase{{"verified", Good}, separator}, DiffStat(e)...)
 	case e != nil:

@@ -17,14 +17,29 @@ var mergeStyles = map[event.MergeStatus]struct {
 	event.MergeConflict:   {Badge{"Conflict", Bad}, "not merged: it conflicts"},
 	event.MergeFailed:     {Badge{"Fails once merged", Bad}, "not merged: verify fails with it"},
 	event.NotChosen:       {Badge{"Not chosen", Quiet}, "not chosen"},
+	event.MergeUndone:     {Badge{"No longer merged", Warn}, "no longer merged"},
 }
 
-// MergeBadge returns the badge for the result of a merge, or the zero value if none was attempted.
-func MergeBadge(status event.MergeStatus) Badge { return mergeStyles[status].Badge }
+// MergeBadge returns the badge for what has become of an agent's branch, or the zero value if nothing has.
+func MergeBadge(a *event.Agent) Badge {
+	switch {
+	case a.BranchRemoved && !a.Merge.Settled():
+		return Badge{"Removed, not merged", Quiet}
+	case a.Merge.Applied() && a.MergedInto != "":
+		return Badge{"Merged into " + a.MergedInto + "'s worktree", Quiet}
+	}
+	return mergeStyles[a.Merge].Badge
+}
 
-// MergeText describes the result of a merge, in words that can follow an agent's name.
-func MergeText(status event.MergeStatus) Span {
-	return Span{mergeStyles[status].text, mergeStyles[status].Tone}
+// MergeOutcome says what has become of an agent's branch, in words that can follow the agent's name.
+func MergeOutcome(a *event.Agent) Span {
+	switch {
+	case a.BranchRemoved && !a.Merge.Settled():
+		return Span{"not merged: its branch was removed", Quiet}
+	case a.Merge.Applied() && a.MergedInto != "":
+		return Span{"merged into " + a.MergedInto + "'s worktree", Quiet}
+	}
+	return Span{mergeStyles[a.Merge].text, mergeStyles[a.Merge].Tone}
 }
 
 // CheckBadge returns the badge for a run of the verify command, or the zero value for a nil check.
@@ -64,20 +79,6 @@ func LineStat(added, removed int) (p Phrase) {
 		p = append(p, Span{fmt.Sprint(" −", removed), Bad})
 	}
 	return p
-}
-
-// BranchState says whether the unmerged branch of an ended agent can be merged.
-// It returns "ready", "unfinished", "failing" or "conflict".
-func BranchState(a *event.Agent) string {
-	switch {
-	case a.Merge == event.MergeConflict:
-		return "conflict"
-	case a.Merge == event.MergeFailed || a.FinalCheck().Failed():
-		return "failing"
-	case a.Status != event.Completed:
-		return "unfinished"
-	}
-	return "ready"
 }
 
 // Unmerged returns a line that names the branches which still have to be merged, or "" if there are none.

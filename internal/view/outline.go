@@ -171,8 +171,11 @@ func Affected(s *event.State, e event.Event) []*event.Agent {
 	if parent != nil && (ended || e.Origin() != nil || event.Is[*event.AgentResumed](e) || event.Is[*event.MergeAttempted](e)) {
 		agents = append(agents, parent) // it counts its live children, and a merge outdates its check
 	}
-	if owner := s.Agent(a.WorktreeOf); ended && owner != nil {
+	if owner := s.Agent(a.WorktreeOf); owner != nil && (ended || event.Is[*event.AgentSpawned](e) || event.Is[*event.AgentResumed](e)) {
 		agents = append(agents, owner) // they share a branch
+		for _, guest := range owner.Guests {
+			agents = append(agents, s.Agent(guest))
+		}
 	}
 	if ended && a.Choice != nil {
 		agents = append(agents, a.Children...) // all but one are now not chosen

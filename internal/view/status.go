@@ -92,8 +92,10 @@ var styles = map[Status]style{
 // StatusOf returns the status that every front end shows for an agent.
 func StatusOf(a *event.Agent) Status {
 	switch {
-	case a.AsksUser():
+	case a.AsksUser() && a.Status.Live(): // A question about a merge is on a card, and leaves the status alone.
 		return Asking
+	case a.Crashed:
+		return Crashed
 	case a.Status != event.Completed:
 		return Status(a.Status)
 	case a.FinalCheck().Failed():

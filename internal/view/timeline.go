@@ -1,6 +1,7 @@
 package view
 
 import (
+	"strings"
 	"time"
 
 	"github.com/cadre/cadre/event"
@@ -14,6 +15,8 @@ const (
 	PhaseQueued  Phase = "queued"
 	PhaseModel   Phase = "model"
 	PhaseTools   Phase = "tools"
+	PhaseChecks  Phase = "checks"
+	PhaseRetry   Phase = "retry"
 	PhaseWaiting Phase = "waiting"
 	PhaseEnded   Phase = "ended"
 )
@@ -22,7 +25,7 @@ const (
 type PhaseChange struct {
 	Agent string `json:"agent"`
 	At    int64  `json:"at" doc:"Unix milliseconds."`
-	Phase Phase  `json:"phase" enum:"queued,model,tools,waiting,ended"`
+	Phase Phase  `json:"phase" enum:"queued,model,tools,checks,retry,waiting,ended"`
 }
 
 // A Timeline records how each agent of a session spent its time. The zero value is ready to use.
@@ -36,7 +39,9 @@ type Timeline struct {
 
 type lane struct {
 	phase     Phase
+	since     time.Time // when the phase began, or when the latest request in it ended
 	openCalls int
+	replied   bool // the model has replied, and the agent has had no input since
 	crashed   bool // the agent was live when a process crashed, and has not been resumed
 }
 
@@ -57,11 +62,16 @@ func (t *Timeline) Apply(s *event.State, e event.Event) {
 	case *event.ModelReplied:
 		if b.Message != nil {
 			l.openCalls = len(b.Message.Calls)
+			l.replied = l.openCalls == 0 && ownsLoop(a)
 		}
+	case *event.InputAdded:
+		l.replied = false
+	case *event.Billed:
+		t.splitQueueing(l, a, e.Time, b)
 	case *event.ToolReturned:
 		l.openCalls--
 	case *event.AgentResumed:
-		l.crashed, t.lastActive = false, e.Time
+		l.crashed, l.replied, t.lastActive = false, false, e.Time
 	}
 	if l.crashed {
 		return
@@ -70,10 +80,38 @@ func (t *Timeline) Apply(s *event.State, e event.Event) {
 	if l.phase != PhaseEnded && !event.Is[*event.Billed](e) {
 		t.lastActive = e.Time
 	}
-	if phase := phaseOf(a, l.openCalls); phase != l.phase {
-		l.phase, t.Changes = phase, append(t.Changes, PhaseChange{a.Name, e.Time.UnixMilli(), phase})
+	if phase := l.phaseOf(a); phase != l.phase {
+		t.enter(l, a, phase, e.Time)
 	}
 }
+
+func (t *Timeline) enter(l *lane, a *event.Agent, phase Phase, at time.Time) {
+	l.phase, l.since = phase, at
+	t.Changes = append(t.Changes, PhaseChange{a.Name, at.UnixMilli(), phase})
+}
+
+// minQueueing is the shortest wait before a request that a timeline shows.
+const minQueueing = 100 * time.Millisecond
+
+// splitQueueing corrects a lane once a request has ended. No event says when a request leaves the
+// queue for its server, so the time before it was sent has counted as the model's until now.
+func (t *Timeline) splitQueueing(l *lane, a *event.Agent, ended time.Time, b *event.Billed) {
+	took := b.Took
+	if b.Bill != nil {
+		took = b.Bill.Took
+	}
+	if l.phase != PhaseModel || took == 0 || !ownsLoop(a) {
+		return
+	}
+	if sent := ended.Add(-took); sent.Sub(l.since) >= minQueueing {
+		t.enter(l, a, PhaseQueued, l.since)
+		t.enter(l, a, PhaseModel, sent)
+	}
+	l.since = ended
+}
+
+// ownsLoop reports whether cadre makes a's requests, one at a time. What an external or a remote agent does between its events is unknown.
+func ownsLoop(a *event.Agent) bool { return a.Remote == "" && !strings.HasPrefix(a.Model, "acp/") }
 
 // endCrashed ends the agents that an earlier process left live, at the time of that process's last activity.
 func (t *Timeline) endCrashed(s *event.State) {
@@ -85,15 +123,19 @@ func (t *Timeline) endCrashed(s *event.State) {
 	}
 }
 
-func phaseOf(a *event.Agent, openCalls int) Phase {
+func (l *lane) phaseOf(a *event.Agent) Phase {
 	switch {
 	case !a.Status.Live():
 		return PhaseEnded
 	case a.Status == event.Queued:
 		return PhaseQueued
+	case a.Delay == event.DelayCheck:
+		return PhaseChecks
+	case a.Delay == event.DelayRetry:
+		return PhaseRetry
 	case a.Status == event.Waiting || a.Flow != nil:
 		return PhaseWaiting
-	case openCalls > 0:
+	case l.openCalls > 0 || l.replied: // After its answer, the agent runs its hooks and commits its work.
 		return PhaseTools
 	}
 	return PhaseModel

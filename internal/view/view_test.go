@@ -124,7 +124,7 @@ func TestFailedVerificationIsNeverCountedAsCompleted(t *testing.T) {
 	tally.AddTrees(s.State.Root.Children...)
 	equal(t, tally, view.Tally{Done: 1, Failed: 2})
 	equal(t, view.Totals(s.State), "1 queued, 1 completed, 1 failed, 1 verify failed · 0 tokens · $0.00")
-	equal(t, view.BranchState(s.State.Agent("1")), "failing")
+	equal(t, view.BranchCardOf(s.State, s.State.Agent("1"), false).State, view.BranchFailing)
 }
 
 func TestEndReason(t *testing.T) {

@@ -200,7 +200,7 @@ func TestConsoleAsksGitWhatIsLeftToMerge(t *testing.T) {
 
 	l.cadre("merge", s.get("/v1/branches").at(`branches.#(state=="ready").name`).Str, "--yes").exits(0)
 	page.until(`() => dispatchEvent(new Event("focus"))`)
-	page.sees(".evidence .badge", "Already merged")
+	page.sees(".evidence .badge", "Merged")
 	page.misses(".evidence button", "Merge")
 	page.click("#sidebar a", "Overview")
 	page.sees(".tiles", "Branches to merge\n0")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/loop"
 	"github.com/cadre/cadre/internal/models"
 	"github.com/cadre/cadre/llm"
@@ -40,8 +41,10 @@ func (r *request) send(ctx context.Context) (llm.Reply, error) {
 			return reply, err
 		}
 		a.Notice("%s: %v; trying again in %s", r.model.Name, err, delay.Round(100*time.Millisecond))
+		a.Record(&event.DelayChanged{Delay: event.DelayRetry})
 		select {
 		case <-time.After(delay):
+			a.Record(new(event.DelayChanged))
 		case <-a.Context().Done():
 			return reply, context.Cause(a.Context())
 		}

@@ -40,14 +40,16 @@ func routeAgents(rt router, p *pool) {
 		return transcriptPage(p, in)
 	})
 	handle(rt, operation("GET "+agentRoute+"/diff", "get_diff", "Read the diff of an agent's branch"), func(ctx context.Context, in *AgentPath) (out branchDiff, err error) {
-		err = withAgentsSession(p, in, func(session *cadre.Session) (err error) {
+		err = withAgentsSession(p, in, func(_ *conversation, session *cadre.Session) (err error) {
 			out.Diff, err = session.Diff(ctx, in.Agent)
 			return err
 		})
 		return out, err
 	})
 	handle(rt, operation("POST "+agentRoute+"/merge", "merge", "Merge an agent's branch"), func(ctx context.Context, in *AgentPath) (out mergeList, err error) {
-		err = withAgentsSession(p, in, func(session *cadre.Session) (err error) {
+		err = withAgentsSession(p, in, func(c *conversation, session *cadre.Session) (err error) {
+			ctx, done := c.beginMerge(ctx, in.Agent)
+			defer done()
 			out.Merges, err = session.Merge(ctx, in.Agent)
 			return err
 		})
@@ -61,7 +63,7 @@ func agentDetail(p *pool, in *AgentPath) (detail AgentDetail, err error) {
 		return c.withView(func(v *sharedView) error {
 			a, err := agentOf(v.State, in.Agent)
 			if err == nil {
-				detail = AgentDetail{nodeOf(a), v.State.Path(a), *a.Spawn, v.State.SystemPrompts[a.PromptSeq]}
+				detail = AgentDetail{v.nodeOf(a), v.State.Path(a), *a.Spawn, v.State.SystemPrompts[a.PromptSeq]}
 				detail.Response = a.Output()
 			}
 			return err
@@ -84,7 +86,7 @@ func transcriptPage(p *pool, in *transcriptQuery) (page TranscriptPage, err erro
 }
 
 // withAgentsSession checks that an agent exists, and calls f with its session open.
-func withAgentsSession(p *pool, in *AgentPath, f func(*cadre.Session) error) error {
+func withAgentsSession(p *pool, in *AgentPath, f func(*conversation, *cadre.Session) error) error {
 	_, err := p.do(in.Session, func(c *conversation) error {
 		session, err := c.borrow()
 		if err != nil {
@@ -94,7 +96,7 @@ func withAgentsSession(p *pool, in *AgentPath, f func(*cadre.Session) error) err
 		if session.View(func(state *event.State) { _, err = agentOf(state, in.Agent) }); err != nil {
 			return err
 		}
-		return f(session)
+		return f(c, session)
 	})
 	return orStatus(http.StatusConflict, err)
 }

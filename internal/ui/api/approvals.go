@@ -36,11 +36,16 @@ type answerRequest struct {
 
 func routeApprovals(rt router, p *pool) {
 	handle(rt, operation("GET /v1/approvals", "list_approvals", "List the approvals and questions that wait"), func(context.Context, *struct{}) (approvalList, error) {
-		return approvalList{approvals(p.workingSessions())}, nil
+		return approvalList{approvals(p.askingSessions())}, nil
 	})
 	handle(rt, operation("POST /v1/approvals/{id}", "answer", "Answer an approval or a question"), func(_ context.Context, in *answerRequest) (Done, error) {
 		return answer(p, in)
 	})
+}
+
+// askingSessions returns the sessions that may have questions for the user, the oldest first.
+func (p *pool) askingSessions() []*cadre.Session {
+	return p.sessionsWhere(func(c *conversation) bool { return c.job.Load() != nil || c.merges.Load() > 0 })
 }
 
 func approvals(sessions []*cadre.Session) []Approval {
@@ -56,7 +61,7 @@ func approvals(sessions []*cadre.Session) []Approval {
 }
 
 func answer(p *pool, in *answerRequest) (Done, error) {
-	list := approvals(p.workingSessions())
+	list := approvals(p.askingSessions())
 	i := slices.IndexFunc(list, func(a Approval) bool { return a.ID == in.ID })
 	if i < 0 {
 		return Done{}, problem(http.StatusNotFound, "nothing waits as %.100q; it may have been answered or withdrawn", in.ID)

@@ -132,6 +132,10 @@ func runCommand(ctx context.Context, c *conversation, cmd *command.Command, args
 	}
 	if cmd.When == command.BetweenJobs {
 		_, err = resultOf(c.begin(ctx, nil, execute))
+	} else if cmd.Name == "merge" {
+		ctx, done := c.beginMerge(ctx, args)
+		_, err = execute(ctx, session)
+		done()
 	} else {
 		_, err = execute(ctx, session)
 	}

@@ -34,6 +34,7 @@ type conversation struct {
 	view      sharedView
 	journalMu sync.Mutex // makes concurrent readers open the journal one at a time
 	job       atomic.Pointer[job]
+	merges    atomic.Int32                  // how many merges are in progress
 	session   atomic.Pointer[cadre.Session] // nil while the session is closed
 	discarded atomic.Bool                   // the session was not saved, and has been closed to make room
 

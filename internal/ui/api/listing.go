@@ -79,6 +79,10 @@ func (c *conversation) describe() (row Conversation) {
 	if session := c.session.Load(); session != nil {
 		session.View(func(state *event.State) { row = c.describeState(state) })
 	}
+	if !row.Busy && row.Status.Live() { // It was opened after a crash, but not continued.
+		row.Status = cadre.Crashed
+		return row.withDisplay()
+	}
 	return row
 }
 

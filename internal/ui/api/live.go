@@ -117,9 +117,14 @@ func liveAgents(sessions []*cadre.Session, name string) []LiveAgent {
 	return orEmpty(append(asking, rest...))
 }
 
-func (p *pool) workingSessions() (sessions []*cadre.Session) {
+func (p *pool) workingSessions() []*cadre.Session {
+	return p.sessionsWhere(func(c *conversation) bool { return c.job.Load() != nil })
+}
+
+// sessionsWhere returns the open sessions for which keep returns true, the oldest first.
+func (p *pool) sessionsWhere(keep func(*conversation) bool) (sessions []*cadre.Session) {
 	for _, c := range p.all() {
-		if session := c.session.Load(); session != nil && c.job.Load() != nil {
+		if session := c.session.Load(); session != nil && keep(c) {
 			sessions = append(sessions, session)
 		}
 	}

@@ -112,7 +112,12 @@ func (c *conversation) interrupt(ctx context.Context) error {
 
 func (c *conversation) result() (*cadre.Result, error) {
 	if session := c.session.Load(); session != nil {
-		return session.Result(), nil
+		idle := c.job.Load() == nil
+		result := session.Result()
+		if idle && c.job.Load() == nil && result.Status.Live() { // It was opened after a crash, but not continued.
+			result.Status = cadre.Crashed
+		}
+		return result, nil
 	}
 	_, result, err := c.workspace.history.Show(c.id)
 	return result, err

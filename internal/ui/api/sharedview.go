@@ -27,6 +27,9 @@ type Node struct {
 	Unmerged bool      `json:"unmerged" doc:"The agent's branch has work that has not been merged."`
 	Merge    string    `json:"merge,omitempty" doc:"The result of the last attempt to merge the branch."`
 
+	Branch   *BranchCard `json:"branch_card,omitempty" doc:"The branch that the agent owns."`
+	BranchOf string      `json:"branch_of,omitempty" doc:"The agent on whose branch this one has worked."`
+
 	Flow  *FlowProgress `json:"flow,omitempty"`
 	Todos []view.Phrase `json:"todos,omitempty" doc:"The lines of the agent's to-do list."`
 
@@ -59,11 +62,16 @@ type Notice struct {
 	Text  string    `json:"text"`
 }
 
-func nodeOf(a *event.Agent) Node {
+func (v *sharedView) nodeOf(a *event.Agent) Node {
 	n := Node{
 		AgentResult: cadre.AgentResultOf(a), Started: a.Started, Stopped: a.Stopped, Tokens: a.ContextTokens,
-		Asking: a.AsksUser(), Unmerged: a.Unmerged(), Merge: string(a.Merge), Todos: view.Todos(a),
-		AgentDisplay: displayOf(a), MergeBadge: view.MergeBadge(a.Merge), CheckBadge: view.CheckBadge(a.FinalCheck()),
+		Asking: view.StatusOf(a) == view.Asking, Unmerged: a.Unmerged(), Merge: string(a.Merge), Todos: view.Todos(a),
+		AgentDisplay: displayOf(a), MergeBadge: view.MergeBadge(a), CheckBadge: view.CheckBadge(a.FinalCheck()),
+	}
+	if card := view.BranchCardOf(v.State, a, v.crashed); card != nil {
+		n.Branch = &BranchCard{*card, v.merging[a.Name] > 0}
+	} else if a.Evidence != nil {
+		n.BranchOf = a.WorktreeOf
 	}
 	if a.Flow != nil {
 		ended, all := a.Progress()
@@ -81,6 +89,11 @@ type sharedView struct {
 	notices  []Notice
 	// changedSeq has the Seq of the latest event that may have changed each agent's Node, by the agent's index.
 	changedSeq []int64
+
+	// These fields say what no event does. Revision counts their changes, and those that git has caused in State.
+	crashed  bool           // the agents that are live in State were cut off with their process
+	merging  map[string]int // how many merges of each agent's branch are in progress
+	revision int
 }
 
 // withView calls f with the conversation's view up to date and locked.
@@ -110,6 +123,9 @@ func (c *conversation) withView(f func(*sharedView) error) error {
 
 func (v *sharedView) apply(e event.Event) {
 	v.Apply(e)
+	if event.Is[*event.SessionOpened](e) || event.Is[*event.AgentResumed](e) || event.Is[*event.AgentSpawned](e) {
+		v.crashed = false
+	}
 	v.timeline.Apply(v.State, e)
 	if notice, ok := e.Body.(*event.Notice); ok {
 		v.notices = append(v.notices, Notice{e.Time, e.Agent, notice.Text})
@@ -127,7 +143,7 @@ func (v *sharedView) nodesSince(seq int64) []Node {
 	nodes := []Node{}
 	for i, changed := range v.changedSeq {
 		if changed > seq {
-			n := nodeOf(v.State.Agents[i])
+			n := v.nodeOf(v.State.Agents[i])
 			n.Response = fmt.Sprintf("%.*s", shortResponse, n.Response)
 			nodes = append(nodes, n)
 		}

@@ -133,9 +133,8 @@ func watchOverview(p *pool) watcher {
 				sent[name] = value
 			}
 		}
-		working := p.workingSessions()
-		sendIfChanged("approvals", approvalList{approvals(working)})
-		agents := liveAgents(working, "")
+		sendIfChanged("approvals", approvalList{approvals(p.askingSessions())})
+		agents := liveAgents(p.workingSessions(), "")
 		shown := min(len(agents), overviewAgents)
 		sendIfChanged("agents", agentList{agents[:shown], len(agents) - shown})
 		sendIfChanged("sessions", closed.with(open, overviewSessions))
@@ -148,11 +147,12 @@ func watchTree(c *conversation) watcher {
 		seq            int64
 		busy, external bool
 		spans, notices int // how many have been sent
+		revision       int
 	)
 	return func(out *stream) error {
 		var change *TreeChange
 		err := c.withView(func(v *sharedView) error {
-			if v.State.Seq == seq && busy == (c.job.Load() != nil) {
+			if v.State.Seq == seq && busy == (c.job.Load() != nil) && revision == v.revision {
 				return nil
 			}
 			change = &TreeChange{
@@ -160,8 +160,8 @@ func watchTree(c *conversation) watcher {
 				Spans: orEmpty(v.timeline.Changes[spans:]), Notices: orEmpty(v.notices[notices:]),
 			}
 			wasExternal := external
-			if external = !change.Session.Busy && change.Session.Status.Live(); external || wasExternal {
-				seq = 0 // the status of any live agent may change
+			if external = !change.Session.Busy && change.Session.Status.Live(); external || wasExternal || revision != v.revision {
+				seq, revision = 0, v.revision // any agent may have changed
 			}
 			change.Agents = v.nodesSince(seq)
 			seq, busy, spans, notices = v.State.Seq, change.Session.Busy, len(v.timeline.Changes), len(v.notices)

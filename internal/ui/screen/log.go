@@ -22,8 +22,9 @@ func (s *Screen) logLines(e event.Event) (lines []string) {
 	case *event.Verified:
 		return []string{Line(a.Name+"'s files") + s.checkSuffix(b.Check)}
 	case *event.MergeAttempted:
-		if a.Parent == "" || s.state.Agent(a.Parent).Flow == nil { // a merge into a flow's own branch shows in the flow's line
-			return []string{Line(a.Name + " " + view.MergeText(b.Status).Text)}
+		// A merge into a flow's own branch shows in the flow's line.
+		if b.Status != event.MergeBlocked && (a.Parent == "" || s.state.Agent(a.Parent).Flow == nil) {
+			return []string{Line(a.Name + " " + view.MergeOutcome(a).Text)}
 		}
 	case *event.AgentSpawned:
 		if !s.live && a.Parent != "" && a.Flow == nil && !s.isMapItem(a) {

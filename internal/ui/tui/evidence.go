@@ -28,8 +28,8 @@ func (e *evidenceBlock) draw(c canvas) []string {
 		body = append(body, drawCheck(c.format, e.Verify, width-4)...)
 	}
 	latest, footer := a.ReportSeq == e.seq, ""
-	if latest && a.Merge != "" {
-		body = append(body, c.phrase(view.MergeText(a.Merge)))
+	if latest && (a.Merge != "" || a.BranchRemoved) {
+		body = append(body, c.phrase(view.MergeOutcome(a)))
 	}
 	if latest && a.Unmerged() && !e.aboveDiff {
 		footer = hints(width-6, "/diff "+paint.Line(a.Name), "", "/merge "+paint.Line(a.Name), "")

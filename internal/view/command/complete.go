@@ -78,7 +78,9 @@ func savedChains(_ context.Context, s Scope) (choices []Choice, _ error) {
 
 func takesMessages(a *event.Agent) bool { return a.Flow == nil }
 
-func hasBranch(a *event.Agent) bool { return a.Evidence != nil }
+func hasBranch(a *event.Agent) bool {
+	return a.Evidence != nil || a.Worktree != nil && a.MayHaveLeftWork()
+}
 
 // liveAgents completes the live agents other than the lead. If include is not nil, they must also satisfy it.
 func liveAgents(include func(*event.Agent) bool, final bool) Completer {

@@ -118,7 +118,7 @@ func runChain(_ context.Context, in Input) (Result, error) {
 
 func continueJob(_ context.Context, in Input) (Result, error) {
 	var unfinished bool
-	in.Session.View(func(s *event.State) { unfinished = s.Root != nil && s.Root.Status != event.Completed })
+	in.Session.View(func(s *event.State) { unfinished = s.Root != nil && s.CurrentJob().Status != event.Completed })
 	if !unfinished {
 		return Result{}, ErrNothingToContinue
 	}

@@ -3,7 +3,7 @@ import { post, sessionPath } from "./api.js";
 import { Queue } from "./cards.js";
 import { submit } from "./commands.js";
 import { Composer } from "./composer.js";
-import { Changes, useMergeable } from "./evidence.js";
+import { Changes, mergeable, useBranchCheck } from "./evidence.js";
 import { costOf, count, number } from "./format.js";
 import { useAction } from "./hooks.js";
 import { Callout, Chip, Count, Empty, Icon, PageHeader, Problem } from "./parts.js";
@@ -29,7 +29,7 @@ export function Conversation() {
 
 function Workbench() {
   const { session, agents } = tree.value;
-  const mergeable = useMergeable();
+  useBranchCheck();
   const panels = { chat: Chat, agents: null, timeline: Timeline, changes: Changes };
   const view = Object.hasOwn(panels, route.value.view) ? route.value.view : "chat";
   const Panel = panels[view] ?? Chat;
@@ -48,7 +48,7 @@ function Workbench() {
         ${tab("timeline", "Timeline")}
         ${tab("changes", "Changes", [...agents.values()].filter(mergeable).length, "accent")}
       </nav>
-      <div class="panel"><${Panel} mergeable=${mergeable} /></div>
+      <div class="panel"><${Panel} /></div>
       <div class="dock column">
         <${Queue} cards=${approvals.value.filter((card) => card.session === session.id)} />
         ${
@@ -63,7 +63,7 @@ function Workbench() {
         ${agents.size > 0 && html`<${Tree} />`}
       </section>
     </div>
-    <${Sheet} name=${route.value.agent} mergeable=${mergeable} />`;
+    <${Sheet} name=${route.value.agent} />`;
 }
 
 function Header({ session, worktree }) {

@@ -1,15 +1,14 @@
 // Shows what the runtime found on each agent's branch, with a button to merge the branch.
-import { agentPath, post } from "./api.js";
+import { signal } from "../lib/signals.js";
+import { agentPath, post, sessionPath } from "./api.js";
 import { Code, Diff } from "./code.js";
 import { count } from "./format.js";
 import { useAction, useGet, visits } from "./hooks.js";
 import { Callout, Chip, Empty, Fold, Icon, Paged, Problem } from "./parts.js";
 import { link, withAgent } from "./route.js";
 import { tree } from "./store.js";
-import { html } from "./view.js";
-
-// goneBadge is for a branch that git no longer has waiting, which its session does not know.
-const goneBadge = { tone: "quiet", label: "Already merged or removed" };
+import { html, useEffect } from "./view.js";
+import { offline } from "./watch.js";
 
 // useBranches returns the branches that sessions have not merged, checked against git. They are undefined while they load.
 export function useBranches(wanted, version) {
@@ -17,21 +16,32 @@ export function useBranches(wanted, version) {
   return { branches: wanted && !error ? data?.branches : [], error };
 }
 
-// useMergeable returns a function that says whether an agent of the open session has work to merge.
-// The function returns undefined while the branches load.
-export function useMergeable() {
-  const { session } = tree.value;
-  const { branches } = useBranches(session.unmerged > 0, session.busy);
-  const gone = new Set(branches?.filter((one) => one.session === session.id && one.state === "gone").map((one) => one.agent));
-  return (agent) => agent.unmerged && branches && !gone.has(agent.name);
+// lastCheck is the latest check of a session's branches against git: {session, error}.
+const lastCheck = signal({});
+
+// mergeable says whether an agent has a branch that is waiting to be merged.
+export const mergeable = (agent) => Boolean(agent.branch_card?.action);
+
+// useBranchCheck has the server check the open session's branches against git whenever they may have changed.
+// The corrected cards come with the tree.
+export function useBranchCheck() {
+  const { id, busy } = tree.value.session;
+  const down = offline.value;
+  useEffect(() => {
+    if (down) return;
+    const keep = (error) => tree.peek()?.session.id === id && (lastCheck.value = { session: id, error });
+    post(`${sessionPath(id)}/branches/refresh`).then(
+      () => keep(),
+      (error) => keep(error.message),
+    );
+  }, [id, busy, visits.value, down]);
 }
 
-export function Changes({ mergeable }) {
-  const all = tree.value.agents;
-  // A job that worked in the lead's worktree has left its evidence with the lead.
-  const onLeadsBranch = (agent) => agent.parent === null && agent.name !== "lead" && agent.evidence.branch === all.get("lead")?.evidence?.branch;
-  const agents = [...all.values()].filter((agent) => agent.evidence && !onLeadsBranch(agent));
-  if (agents.length === 0) {
+export function Changes() {
+  const check = lastCheck.value;
+  const owners = [...tree.value.agents.values()].filter((agent) => agent.branch_card);
+  if (check.session !== tree.value.session.id) return html`<${Empty} icon="git-branch" title="Reading the branches…" />`;
+  if (owners.length === 0 && !check.error) {
     return html`
       <${Empty} icon="git-branch" title="No branches yet">
         When an agent ends in a worktree of its own, its diff and test results are here to review and merge.
@@ -40,51 +50,60 @@ export function Changes({ mergeable }) {
   return html`
     <div class="page" tabindex="0" role="region" aria-label="Changes">
       <div class="column wide stack">
-        <${Paged} items=${agents} size=${10}>${(agent, i) => html`
-          <${Evidence} key=${agent.name} agent=${agent} mergeable=${mergeable(agent)} open=${i < 3 && agent.unmerged} />`}
+        <${Problem} title="The branches could not be checked against git" error=${check.error} />
+        <${Paged} items=${owners} size=${10}>${(agent, i) => html`
+          <${Evidence} key=${agent.name} agent=${agent} open=${i < 3 && mergeable(agent)} />`}
         <//>
       </div>
     </div>`;
 }
 
-export function Evidence({ agent, mergeable, open }) {
-  const { branch, base, commits, diff, verify } = agent.evidence;
+// Evidence is the card of the branch on which an agent has worked.
+export function Evidence({ agent: worker, open }) {
+  const agent = tree.value.agents.get(worker.branch_of) ?? worker;
+  const card = agent.branch_card;
   const url = agentPath(tree.value.session.id, agent.name);
   const merge = useAction(() => post(`${url}/merge`));
-  const { tone, label: outcome } = (agent.unmerged && mergeable === false ? goneBadge : agent.merge_badge) ?? {};
-  const inUse = agent.display.live || (agent.name === "lead" && tree.value.session.busy); // any job works on the lead's branch
-  const refused = merge.result?.merges.find((one) => !one.ok);
+  if (!card) return null;
+  const { evidence, badge, refusal } = card;
+  const merging = merge.busy || card.merging;
   return html`
     <article class="card evidence" aria-label="Branch of ${agent.name}">
       <header>
         <div>
           <h2><a href=${link(withAgent(agent.name))}>${agent.name}</a> <span class="quiet">${agent.description}</span></h2>
           <p class="meta">
-            <${Chip} icon="git-branch">${branch}<//>
-            <span>${count(commits, "commit")} on <code>${base.slice(0, 7)}</code></span>
+            <${Chip} icon="git-branch">${card.name}<//>
+            ${evidence && html`<span>${count(evidence.commits, "commit")} on <code>${evidence.base.slice(0, 7)}</code></span>`}
           </p>
         </div>
-        <span role="status">${outcome && html`<span class="badge ${tone}"><${Icon} name="git-merge" />${outcome}</span>`}</span>
+        <span role="status">${badge && html`<span class="badge ${badge.tone}"><${Icon} name="git-merge" />${badge.label}</span>`}</span>
         ${
-          mergeable &&
-          !inUse &&
+          card.action &&
           html`
-          <button class=${agent.check_badge?.tone === "bad" || agent.merge ? "" : "primary"} data-guarded aria-disabled=${merge.busy} onClick=${() => merge.run()}>
-            <${Icon} name=${merge.busy ? "loader-circle" : "git-merge"} />${merge.busy ? "Merging…" : "Merge"}
+          <button class=${card.state === "ready" ? "primary" : ""} data-guarded aria-disabled=${merging} onClick=${() => merging || merge.run()}>
+            <${Icon} name=${merging ? "loader-circle" : "git-merge"} />${merging ? "Merging…" : card.action}
           </button>`
         }
       </header>
-      <${Problem} title="Could not merge" error=${merge.error} />
+      ${[card.warning, ...(agent.notes ?? [])].filter(Boolean).map((text) => html`<${Callout} tone="warn">${text}<//>`)}
+      ${merge.error !== refusal?.reason && html`<${Problem} title="Could not merge" error=${merge.error} />`}
       ${
-        refused &&
-        html`<${Callout} tone="bad" role="alert" title="Your files are unchanged">
-        ${refused.summary}${refused.detail && html`<${Code} text=${refused.detail} />`}
+        refusal &&
+        !merging &&
+        html`<${Callout} tone="bad" role="alert" title="Not merged, so your files are unchanged">
+        ${refusal.reason}${refusal.detail && html`<${Code} text=${refusal.detail} />`}
       <//>`
       }
-      <${Verification} check=${verify} badge=${agent.check_badge} />
-      <${Fold} open=${open} summary=${html`<span>Diff</span><span class="cut quiet">${diff}</span>`}>
-        <${BranchDiff} url="${url}/diff" version="${agent.stopped} ${commits}" />
-      <//>
+      ${evidence && html`<${Verification} check=${evidence.verify} badge=${card.check} />`}
+      ${
+        card.removed
+          ? html`<p class="unchecked quiet"><${Icon} name="info" />The branch has been removed, so it has no diff.</p>`
+          : html`
+          <${Fold} open=${open} summary=${html`<span>Diff</span><span class="cut quiet">${evidence?.diff}</span>`}>
+            <${BranchDiff} url="${url}/diff" version="${agent.stopped} ${evidence?.commits} ${card.state === "in_use"}" />
+          <//>`
+      }
     </article>`;
 }
 

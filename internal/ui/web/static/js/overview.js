@@ -18,7 +18,7 @@ export function Overview() {
   const { sessions: all, more } = sessions.value;
   const cards = useArrivalOrder(approvals.value, (card) => card.id);
   const unmerged = all.filter((session) => session.unmerged > 0).map((session) => [session.id, session.unmerged, session.busy]);
-  const { branches, error } = useBranches(unmerged.length > 0, unmerged);
+  const { branches, error } = useBranches(all.length > 0, unmerged);
   const left = branches?.filter(({ state }) => state !== "gone") ?? [];
   const { ready = [], troubled = [] } = Object.groupBy(left, ({ state }) => (state === "ready" ? "ready" : "troubled"));
   const figures = {

@@ -18,7 +18,7 @@ import { html, useLayoutEffect, useRef, useState } from "./view.js";
 const pathOf = (agent) => (agent ? [...pathOf(tree.value.agents.get(agent.parent)), agent.name] : []);
 
 // Sheet stays in the page while it is closed, so that the browser restores the focus when it closes.
-export function Sheet({ name, mergeable }) {
+export function Sheet({ name }) {
   const dialog = useRef(null);
   const close = () => go(withAgent());
   useLayoutEffect(() => {
@@ -42,7 +42,7 @@ export function Sheet({ name, mergeable }) {
           </div>
           ${
             agent
-              ? html`<${Agent} key=${name} agent=${agent} mergeable=${mergeable(agent)} />`
+              ? html`<${Agent} key=${name} agent=${agent} />`
               : html`<${Empty} icon="users" title="No such agent">This conversation has no agent named ${name}.<//>`
           }
         </div>`
@@ -50,7 +50,7 @@ export function Sheet({ name, mergeable }) {
     </dialog>`;
 }
 
-function Agent({ agent, mergeable }) {
+function Agent({ agent }) {
   const { session } = tree.value;
   const url = agentPath(session.id, agent.name);
   const live = session.busy && agent.display.live;
@@ -60,7 +60,7 @@ function Agent({ agent, mergeable }) {
   const tabs = {
     ...(!agent.flow && { conversation: "Conversation" }),
     ...(below.length > 0 && { children: html`Children<${Count} n=${below.length} />` }),
-    ...(agent.evidence && { evidence: "Evidence" }),
+    ...((agent.branch_card || agent.branch_of) && { evidence: "Evidence" }),
     ...(agent.todos && { todos: "To-do list" }),
     spec: "Details",
   };
@@ -68,7 +68,7 @@ function Agent({ agent, mergeable }) {
   const tab = chosen in tabs ? chosen : Object.keys(tabs)[0];
   const panels = {
     children: () => html`<${Agents} names=${below} size=${25} />`,
-    evidence: () => html`<${Evidence} agent=${agent} mergeable=${mergeable} open />`,
+    evidence: () => html`<${Evidence} agent=${agent} open />`,
     todos: () => html`<${Todos} lines=${agent.todos} />`,
     spec: () => html`<${Details} agent=${agent} url=${url} />`,
   };

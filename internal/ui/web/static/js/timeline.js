@@ -8,7 +8,8 @@ import { StatusIcon } from "./status.js";
 import { children, tree } from "./store.js";
 import { html, useState } from "./view.js";
 
-const phases = { queued: "Queued", model: "Model", tools: "Tools", waiting: "Waiting" };
+const phases = { queued: "Queued", model: "Model", tools: "Tools", checks: "Checks", retry: "Retry pause", waiting: "Waiting" };
+const workPhases = ["model", "tools", "checks"];
 const steps = 1000; // the horizontal resolution of a bar
 
 // intervals returns when an agent was in each phase. A phase that has not ended lasts until end.
@@ -41,7 +42,7 @@ export function Timeline() {
   const axis = axisOf(roots.flatMap((root) => intervals(spans.get(root.name), end)));
   const rows = roots.flatMap(subtree).map((agent) => {
     const parts = intervals(spans.get(agent.name), end);
-    const work = sum(parts, ({ phase, from, to }) => (phase === "model" || phase === "tools" ? to - from : 0));
+    const work = sum(parts, ({ phase, from, to }) => (workPhases.includes(phase) ? to - from : 0));
     return { key: agent.name, agent, parts, work, spent: knownCost(agent) };
   });
   const [slowest, costliest] = ["work", "spent"].map((measure) => topChild(rows, measure));
@@ -60,7 +61,7 @@ export function Timeline() {
       <div class="lane axis" aria-hidden="true">
         <span>Agent</span>
         <span class="ticks">${[0, 0.5, 1].map((share) => html`<span>${share && duration(share * axis.length)}</span>`)}</span>
-        <span class="figure" title="Its time at the model and in tools">Work</span>
+        <span class="figure" title="Its time at the model, in tools and in checks">Work</span>
         <span class="figure">Cost</span>
       </div>
       <${Rows} role="listbox" label="Timeline" rows=${rows} height=${32} onOpen=${(row) => go(withAgent(row.key))}>${(row) => html`
@@ -92,7 +93,7 @@ function Bar({ parts, axis }) {
   const byPhase = Object.groupBy(parts, (part) => part.phase);
   return html`
     <svg class="bar" viewBox="0 0 ${steps} 1" preserveAspectRatio="none" aria-hidden="true">
-      ${["queued", "waiting", "model", "tools"]
+      ${["queued", "waiting", "retry", ...workPhases]
         .filter((phase) => byPhase[phase])
         .map(
           (phase) => html`

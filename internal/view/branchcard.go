@@ -1,0 +1,109 @@
+package view
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/cadre/cadre/event"
+)
+
+// A BranchState says whether a branch is fit to be merged.
+type BranchState string
+
+// The states of a branch.
+const (
+	BranchReady      BranchState = "ready"
+	BranchUnfinished BranchState = "unfinished" // An agent that worked on it did not complete.
+	BranchFailing    BranchState = "failing"
+	BranchConflict   BranchState = "conflict"
+	BranchInUse      BranchState = "in_use"
+	BranchGone       BranchState = "gone" // It is merged, not wanted, or removed.
+)
+
+// A BranchCard is what front ends show about one branch, whichever agents have worked on it.
+type BranchCard struct {
+	Name     string          `json:"name"`
+	State    BranchState     `json:"state" enum:"ready,unfinished,failing,conflict,in_use,gone"`
+	Evidence *event.Evidence `json:"evidence,omitempty" doc:"What the latest agent left on the branch. It is missing after a crash."`
+	Badge    Badge           `json:"badge,omitzero"`
+	Check    Badge           `json:"check,omitzero" doc:"How to show the verify result of the evidence."`
+	Warning  string          `json:"warning,omitempty" doc:"What the user should know before merging."`
+	Action   string          `json:"action,omitempty" doc:"The label of the button that merges. It is missing if the branch cannot be merged."`
+	Removed  bool            `json:"removed,omitempty" doc:"The branch no longer exists, so it has no diff."`
+
+	Refusal *event.MergeRefusal `json:"refusal,omitempty" doc:"Why the latest attempt did not merge the branch."`
+}
+
+// BranchCardOf returns the card of the branch that a owns, or nil if a has none to show. If crashed
+// is set, the agents that have not ended were cut off with their process.
+func BranchCardOf(s *event.State, a *event.Agent, crashed bool) *BranchCard {
+	if a.WorktreeOf != "" || a.Worktree == nil && a.Evidence == nil {
+		return nil
+	}
+	last := s.LastOnBranch(a)
+	cutOff := last.Crashed || crashed && last.Status.Live()
+	c := &BranchCard{Badge: MergeBadge(a), Removed: a.BranchRemoved}
+	if !cutOff {
+		c.Evidence = cmp.Or(last.Evidence, a.Evidence)
+	}
+	switch {
+	case c.Evidence != nil:
+		c.Name, c.Check = c.Evidence.Branch, CheckBadge(c.Evidence.Verify)
+	case cutOff && a.Worktree != nil:
+		c.Name = a.Worktree.Branch
+	default:
+		return nil
+	}
+	switch {
+	case last.Status.Live() && !cutOff:
+		c.State, c.Badge = BranchInUse, Badge{last.Name + " is working here", Accent}
+		c.qualifyCheck("before the work in progress")
+	case a.Merge.Settled() || a.BranchRemoved:
+		c.State = BranchGone
+	default:
+		c.assess(a, last, cutOff)
+	}
+	return c
+}
+
+// assess fills in the card of a branch that is waiting to be merged.
+func (c *BranchCard) assess(owner, last *event.Agent, cutOff bool) {
+	c.State, c.Action = BranchReady, "Merge"
+	if last != owner {
+		c.Warning = last.Name + " worked on this branch after " + owner.Name + "."
+	}
+	if why := whyUnfinished(owner, last, cutOff); why != "" {
+		c.State, c.Action, c.Badge = BranchUnfinished, "Merge unfinished work", cmp.Or(c.Badge, Badge{"Unfinished", Warn})
+		c.Warning = strings.TrimSpace(c.Warning + " " + why)
+		c.qualifyCheck("on unfinished work")
+	}
+	switch {
+	case owner.Merge == event.MergeConflict:
+		c.State = BranchConflict
+	case owner.Merge == event.MergeFailed || c.Check.Tone == Bad:
+		c.State, c.Badge = BranchFailing, cmp.Or(c.Badge, Badge{"Verification failed", Bad})
+	}
+	if refusal := owner.MergeRefusal; refusal != nil {
+		c.Refusal = &event.MergeRefusal{Reason: cmp.Or(refusal.Reason, MergeOutcome(owner).Text), Detail: refusal.Detail}
+	}
+}
+
+// qualifyCheck keeps a check that passed from vouching for more than it has seen.
+func (c *BranchCard) qualifyCheck(condition string) {
+	if c.Check.Tone == Good {
+		c.Check = Badge{c.Check.Label + ", " + condition, Warn}
+	}
+}
+
+// whyUnfinished says which agent's work on a branch is incomplete, or returns "".
+func whyUnfinished(owner, last *event.Agent, cutOff bool) string {
+	if cutOff {
+		return "The process ended while " + last.Name + " was working, so the work may be half done and is not verified."
+	}
+	for _, a := range []*event.Agent{last, owner} {
+		if a.Status != event.Completed {
+			return a.Name + " did not complete (" + cmp.Or(title(EndReason(a.Error)), StatusOf(a).Word()) + "), so the work may be half done."
+		}
+	}
+	return ""
+}

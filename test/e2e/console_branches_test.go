@@ -1,0 +1,183 @@
+//go:build linux
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/cadre/cadre/llm/llmtest"
+)
+
+func isolatedWorker(brief string) llmtest.Step {
+	return call("task", args{"agent": "worker", "isolate": true, "description": brief, "prompt": brief})
+}
+
+// onBranch returns the selector of a part of the card of an agent's branch.
+func onBranch(agent, part string) string {
+	return fmt.Sprintf(`.evidence[aria-label="Branch of %s"] %s`, agent, part)
+}
+
+// showChanges goes to the Changes tab of a session, whose path is given.
+func (t *browser) showChanges(session string) {
+	t.Helper()
+	t.until(`(id) => Boolean(location.hash = "session=" + id + "&view=changes")`, session[len("/v1/sessions/"):])
+}
+
+func (t *browser) regainFocus() { t.until(`() => dispatchEvent(new Event("focus"))`) }
+
+func TestConsoleSaysWhereABranchIsNow(t *testing.T) {
+	for name, idle := range map[string]string{"open session": "--idle=1h", "closed session": "--idle=0s"} {
+		t.Run(name, func(t *testing.T) {
+			l := newSoleLab(t, script{
+				"First":  {isolatedWorker("one"), say("Done.")},
+				"Second": {isolatedWorker("two"), say("Done.")},
+				"Nested": {isolatedWorker("three"), call("merge", args{"agent": "worker-0"}), say("Done.")},
+				"one":    {write("one.txt", "first work\n"), say("Done.")},
+				"two":    {write("two.txt", "second work\n"), say("Done.")},
+				"three":  {write("three.txt", "third work\n"), say("Done.")},
+			})
+			s := l.service("--mode=auto", idle)
+			first := s.converse(args{"text": "First"})
+			s.settle(first)
+			page := s.console(first)
+			page.showChanges(first)
+			page.click(".evidence button", "Merge")
+			page.sees(".evidence .badge", "Merged")
+
+			l.cadre("undo").exits(0)
+			equal(t, l.read("one.txt"), "")
+			page.regainFocus()
+			page.sees(".evidence .badge", "No longer merged")
+			page.sees("[role=treeitem]", "no longer merged")
+			page.sees(".evidence button", "Merge")
+
+			l.cadre("clean", "--force").exits(0)
+			second := s.converse(args{"text": "Second"})
+			s.settle(second)
+			s.get(second+"/agents/worker-0").field("branch_card.name", `"sub-agent/worker-0"`)
+			s.get(first+"/agents/worker-0/diff").is(409, "has been removed")
+			s.post(first+"/agents/worker-0/merge", nil).is(409, "has been removed")
+			s.post(first+"/commands/merge", args{"args": "all"}).is(200, "nothing to merge")
+			equal(t, l.read("two.txt"), "")
+			page.expected.Store(true) // The page may ask for the diff before it learns of the removal.
+			page.regainFocus()
+			page.sees(".evidence .badge", "Removed, not merged")
+			page.misses(".evidence", "second work")
+			page.misses(".evidence button", "Merge")
+
+			nested := s.converse(args{"text": "Nested", "worktree": true})
+			s.settle(nested)
+			page.showChanges(nested)
+			page.sees(onBranch("worker-0", ".badge"), "Merged into lead's worktree")
+			page.sees(onBranch("lead", "button"), "Merge")
+		})
+	}
+}
+
+func TestConsoleDoesNotVouchForUnfinishedOrBrokenWork(t *testing.T) {
+	l := newSoleLab(t, script{
+		"Go": {
+			isolatedWorker("half"), isolatedWorker("whole"),
+			call("task", args{"agent": "worker", "tree": "worker-1", "description": "spoil", "prompt": "spoil"}),
+			say("Done."),
+		},
+		"half":  {write("half.txt", "x\n"), refuse(400, "no more")},
+		"whole": {write("whole.txt", "x\n"), say("Done.")},
+		"spoil": {write("bad.txt", "x\n"), say("Done.")},
+	})
+	l.settings("verify = 'test ! -e bad.txt'")
+	s := l.service("--mode=auto")
+	session := s.converse(args{"text": "Go"})
+	page := s.console(session)
+	page.showChanges(session)
+	s.settle(session)
+
+	page.sees(onBranch("worker-0", ".badge"), "Unfinished")
+	page.sees(onBranch("worker-0", ".callout"), "no more")
+	page.sees(onBranch("worker-0", "summary .warn"), "passed, on unfinished work")
+	page.sees(onBranch("worker-0", "button:not(.primary)"), "Merge unfinished work")
+
+	page.sees(onBranch("worker-1", ".badge"), "Verification failed")
+	page.sees(onBranch("worker-1", ".callout"), "worker-2 worked on this branch after worker-1")
+	page.sees(onBranch("worker-1", "summary"), "2 files changed")
+	page.misses(".evidence button.primary", "")
+	equal(t, page.count(".evidence"), 2)
+	page.inspector().inspect("troubled-branches")
+}
+
+func TestConsoleRunsATeamAndAsksBeforeItsCheck(t *testing.T) {
+	l := newSoleLab(t, script{"Write": {write("new.txt", "x\n"), say("Done.")}})
+	gate := l.path("../go-on")
+	l.write(".cadre/teams/crew/team.json", fmt.Sprintf(`{"leader": "general", "agents": ["worker"], "isolate": true, "verification": "until test -e %s; do sleep 0.05; done"}`, gate))
+	l.write("../go-on", "")
+	l.settings("allow = ['write:new.txt']")
+	page := l.service().console("")
+	page.until(`() => {
+		const team = document.querySelector("select[name=Team]");
+		return Boolean(team) && (team.value = "crew", team.dispatchEvent(new Event("change")));
+	}`)
+	page.enter("textarea", "/worker Write")
+	page.click(".ask button", "Allow")
+	page.sees(".page-header .badge", "Completed")
+	session := "/v1/sessions/" + page.get("/v1/sessions").at("sessions.0.id").Str
+	page.get(session+"/agents/lead").field("spec.agent", `"worker"`).field("spec.team.id", `"crew"`)
+
+	page.click(".tabs a", "Changes")
+	page.expected.Store(true)
+	page.click(".evidence button", "Merge")
+	page.sees(".ask .code", "until test -e")
+	page.inspector().inspect("merge-approval")
+	page.click(".ask button", "Deny")
+	page.sees(".evidence [role=alert]", "was not allowed to run")
+	page.act(chromedp.Reload())
+	page.sees(".evidence [role=alert]", "was not allowed to run")
+
+	must(t, os.Remove(gate))
+	page.click(".evidence button", "Merge")
+	page.click(".ask button", "Allow")
+	page.misses(".ask", "")
+	page.act(chromedp.Reload())
+	page.sees(".evidence button", "Merging…")
+	l.write("../go-on", "")
+	page.sees(".evidence .badge", "Merged")
+	equal(t, l.read("new.txt"), "x\n")
+}
+
+func TestConsoleKeepsTheWorkAndTheJobThatACrashCutOff(t *testing.T) {
+	working, restarted := newSignal(), make(chan struct{})
+	l := newSoleLab(t, script{
+		"Go":   {isolatedWorker("half"), say("All done.")},
+		"half": {write("half.txt", "half done\n"), all(working.give, await(restarted), say("Done."))},
+		"Look": {say("Looked.")},
+	})
+	s := l.service("--mode=auto")
+	session := s.converse(args{"text": "Go"})
+	working.await(t, 1)
+	s.process.kill()
+	close(restarted)
+
+	s = l.service("--mode=auto")
+	s.get("/v1/branches").field("branches.0.state", `"unfinished"`)
+	page := s.console(session)
+	page.showChanges(session)
+	page.sees(".evidence .callout", "The process ended while worker-0 was working")
+	page.sees(".evidence .added", "half done")
+	page.sees(".evidence button", "Merge unfinished work")
+	page.sees(".page-header .badge", "Interrupted")
+	page.inspector().inspect("crashed-branch")
+
+	page.click(".tabs a", "Chat")
+	page.enter("textarea", "/general Look")
+	page.sees(".markdown", "Looked.")
+	s.settle(session)
+	page.misses(".page-header .badge", "Completed")
+	page.click(".page-header button", "Resume")
+	page.sees(".markdown", "All done.")
+	page.sees(".page-header .badge", "Completed")
+	page.showChanges(session)
+	page.sees(".evidence button.primary", "Merge")
+}
