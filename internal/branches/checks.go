@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/cadre/cadre/internal/config"
+	"github.com/cadre/cadre/internal/gate/secret"
 	"github.com/cadre/cadre/internal/project"
 	"github.com/cadre/cadre/internal/worktree"
 )
@@ -24,7 +25,12 @@ type Checks struct {
 func (r *Repository) Environ() []string { return r.opts.Environ() }
 
 // ChecksOf returns the checks for a branch, including the user's signing and commit hooks.
-func (r *Repository) ChecksOf(ctx context.Context, t worktree.Tree) (Checks, error) {
+// They run the branch's code, so they do not get the environment variables that secretNames lists.
+func (r *Repository) ChecksOf(ctx context.Context, t worktree.Tree, secretNames []string) (Checks, error) {
+	scrubbed := *r
+	if scrubbed.opts.Env = secret.ScrubEnv(r.Environ(), secretNames); len(scrubbed.opts.Env) < len(r.Environ()) {
+		secret.HideProcess()
+	}
 	roots, err := r.checkout.Branches().SessionRoots(ctx)
 	if err != nil {
 		return Checks{}, err
@@ -33,7 +39,7 @@ func (r *Repository) ChecksOf(ctx context.Context, t worktree.Tree) (Checks, err
 	if err != nil {
 		return Checks{}, err
 	}
-	return r.checksOf(originOf(roots[t.Dir], notes), t, true)
+	return scrubbed.checksOf(originOf(roots[t.Dir], notes), t, true)
 }
 
 func (r *Repository) checksOf(o origin, t worktree.Tree, asUser bool) (Checks, error) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/branches"
+	"github.com/cadre/cadre/internal/pullrequest/forge"
 	"github.com/cadre/cadre/internal/worktree"
 )
 
@@ -98,7 +99,7 @@ func (p *Publisher) Plan(ctx context.Context, list []branches.Branch, opts Optio
 	if err != nil {
 		return nil, err
 	}
-	checks, err := p.repo.ChecksOf(ctx, stored.Proposal.Trees[0])
+	checks, err := p.repo.ChecksOf(ctx, stored.Proposal.Trees[0], forge.TokenNames())
 	if err != nil {
 		return nil, err
 	}

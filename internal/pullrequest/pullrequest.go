@@ -49,7 +49,7 @@ func (p *Publisher) Open(ctx context.Context, id string) (Opened, error) {
 	}
 	defer unlock()
 	plan := state.Plan
-	checks, err := p.repo.ChecksOf(ctx, plan.Proposal.Trees[0])
+	checks, err := p.repo.ChecksOf(ctx, plan.Proposal.Trees[0], forge.TokenNames())
 	if err != nil {
 		return Opened{}, err
 	}

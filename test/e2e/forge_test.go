@@ -76,7 +76,11 @@ func loadRequests(home string) (all []forgeRequest) {
 // The test binary is the stand-in when it runs under the name gh or glab.
 func init() {
 	if name := filepath.Base(os.Args[0]); name == "gh" || name == "glab" {
-		if err := standInForForge(name, os.Args[1]+" "+os.Args[2], os.Args[3:]); err != nil {
+		command, words := os.Args[1]+" "+os.Args[2], os.Args[3:]
+		if os.Args[1] == "api" { // The path ends in the number of a pull request.
+			command, words = "api", append(words, filepath.Base(os.Args[2]))
+		}
+		if err := standInForForge(name, command, words); err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			os.Exit(1)
 		}
@@ -89,7 +93,7 @@ var forgeFlags = map[string]string{
 	"gh auth status":   "hostname",
 	"gh pr list":       "repo head state json",
 	"gh pr create":     "repo head base title body-file draft",
-	"gh pr edit":       "repo body-file",
+	"gh api":           "hostname method field",
 	"glab auth status": "hostname",
 	"glab mr list":     "repo source-branch output",
 	"glab mr create":   "repo head source-branch target-branch title description draft yes",

@@ -104,7 +104,7 @@ func TestAPullRequestsBodyIsTrue(t *testing.T) {
 	equal(t, pr.Repo+" "+pr.Base, "https://gitlab.example.invalid/acme/shop main")
 	contains(t, pr.Body, "**Verification failed**", "worker-0: completed\nworker-1: completed")
 	f.git("diff --name-only main " + pr.Head).is("fine\ngood\n")
-	f.cadre("pr", "all", "--yes", "--verify", "true "+key).exits(0).stdout.has("Updated")
+	f.with("GITLAB_TOKEN=dummy-forge-token").cadre("pr", "all", "--yes", "--verify", `test -z "$GITLAB_TOKEN" # `+key).exits(0).stdout.has("Updated")
 	contains(t, f.request().Body, "**Verification passed**")
 	equal(t, strings.Contains(f.request().Body, key), false)
 

@@ -17,6 +17,11 @@ import (
 
 const timeout = 2 * time.Minute
 
+// TokenNames lists the environment variables from which gh and glab read a token.
+func TokenNames() []string {
+	return []string{"GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "OAUTH_TOKEN", "CI_JOB_TOKEN"}
+}
+
 // A Route says where a pull request comes from and where it goes. The repositories differ for a fork.
 type Route struct {
 	From Repo   `json:"from"`

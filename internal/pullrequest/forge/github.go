@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strconv"
 	"strings"
 )
 
@@ -39,7 +38,8 @@ func (g gitHub) Create(ctx context.Context, r Route, title, body string) (string
 	return lastURL(out), err
 }
 
+// SetBody calls the API, because gh pr edit also reads the pull request's projects, which many tokens may not do.
 func (g gitHub) SetBody(ctx context.Context, r Route, number int, body string) error {
-	_, err := g.run(ctx, body, "gh", "pr", "edit", strconv.Itoa(number), "--repo="+r.To.String(), "--body-file=-")
+	_, err := g.run(ctx, body, "gh", "api", fmt.Sprintf("repos/%s/pulls/%d", r.To.Path, number), "--hostname="+r.To.Host, "--method=PATCH", "--field=body=@-")
 	return err
 }
