@@ -52,7 +52,7 @@ func cadreCalls(t *testing.T, page string) (calls [][]string) {
 
 func TestTheManualsCommandsRun(t *testing.T) {
 	// These never end, or need a live run, an id, a file, a program or a server that only their page's reader has.
-	onlyParsed := regexp.MustCompile(`^(serve|msg|stop|demo --web)|1a2b3c|translator|ui-driver|--agent boss|origin/main|acp/`)
+	onlyParsed := regexp.MustCompile(`^(serve|pr |msg|stop|demo --web)|1a2b3c|translator|ui-driver|--agent boss|origin/main|acp/`)
 	for path, page := range manual(t) {
 		calls := cadreCalls(t, page)
 		if len(calls) == 0 || slices.Contains([]string{"recipes.md", "tutorial.md"}, filepath.Base(path)) { // those have their own tests
