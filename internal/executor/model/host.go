@@ -2,12 +2,6 @@ package model
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
-	"unicode"
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/delegate"
@@ -57,15 +51,5 @@ func (r *run) Idle() (bool, error) {
 }
 
 func (r *run) Save(name, text string) (string, error) {
-	dir := r.agent.Runtime.Sites.Scratch
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", err
-	}
-	name = strings.Join(strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }), "-")
-	f, err := os.CreateTemp(dir, fmt.Sprintf("%.30s-*.txt", name))
-	if err != nil {
-		return "", err
-	}
-	_, err = f.WriteString(text)
-	return filepath.ToSlash(f.Name()), errors.Join(err, f.Close())
+	return r.agent.SaveOutput(name+".txt", []byte(text))
 }
