@@ -63,6 +63,8 @@ func connect(path string, m mode) (*Reader, error) {
 	if m != immutable {
 		// The cache is small because events are only appended, and written pages are rarely read again.
 		name.RawQuery += "&_pragma=busy_timeout(5000)&_pragma=synchronous(NORMAL)&_pragma=cache_size(100)"
+		// Every agent waits while a checkpoint syncs the disk, so the log may grow to 16 MB instead of 4.
+		name.RawQuery += "&_pragma=wal_autocheckpoint(4000)"
 	}
 	db, err := sql.Open("sqlite", name.String())
 	if err != nil {

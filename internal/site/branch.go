@@ -1,8 +1,11 @@
 package site
 
 import (
+	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"github.com/cadre/cadre/internal/files"
 )
@@ -16,10 +19,36 @@ func (a *Access) Branch() string {
 	if a.pool.Repository == "" {
 		return ""
 	}
-	gitDir, _ := files.GitDirs(a.pool.Repository)
-	branch, ok := strings.CutPrefix(files.ReadSmall(filepath.Join(gitDir, "HEAD")), "ref: refs/heads/")
-	if branch, _, _ = strings.Cut(branch, "\n"); !ok || branch == ".invalid" { // A reftable keeps HEAD elsewhere.
+	return a.pool.home.head.branch(a.pool.Repository)
+}
+
+// A headCache lets all agents share one reading of the user's HEAD until git replaces that file.
+type headCache struct{ last atomic.Pointer[headFile] }
+
+type headFile struct {
+	path, branch string
+	info         fs.FileInfo
+}
+
+func (c *headCache) branch(repository string) string {
+	if last := c.last.Load(); last != nil && last.unchanged() {
+		return last.branch
+	}
+	gitDir, _ := files.GitDirs(repository)
+	head := &headFile{path: filepath.Join(gitDir, "HEAD")}
+	var err error
+	if head.info, err = os.Lstat(head.path); err != nil {
 		return ""
 	}
-	return branch
+	line, _, _ := strings.Cut(files.ReadSmall(head.path), "\n")
+	if branch, ok := strings.CutPrefix(line, "ref: refs/heads/"); ok && branch != ".invalid" { // A reftable keeps HEAD elsewhere.
+		head.branch = branch
+	}
+	c.last.Store(head)
+	return head.branch
+}
+
+func (h *headFile) unchanged() bool {
+	now, err := os.Lstat(h.path)
+	return err == nil && os.SameFile(now, h.info) && now.ModTime().Equal(h.info.ModTime())
 }

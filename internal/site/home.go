@@ -11,10 +11,13 @@ import (
 )
 
 // homeSite is the user's own directory.
-type homeSite struct{ directory }
+type homeSite struct {
+	directory
+	head headCache
+}
 
 func newHomeSite(p *Pool) *homeSite {
-	s := &homeSite{directory{pool: p, workspace: p.Workspace, rules: gate.New(p.Workspace, p.Scratch).With(p.Gate)}}
+	s := &homeSite{directory: directory{pool: p, workspace: p.Workspace, rules: gate.New(p.Workspace, p.Scratch).With(p.Gate)}}
 	s.checkout = sync.OnceValues(func() (*worktree.Checkout, error) {
 		if p.Repository == "" {
 			return nil, worktree.ErrNoRepository

@@ -7,6 +7,7 @@ package instructions
 
 import (
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -153,8 +154,8 @@ func (s *Set) mayBeDir(file string) bool {
 	if s.sources.Fetch != nil {
 		return filepath.Ext(file) == ""
 	}
-	f, ok := s.sources.InProject(file, ".")
-	return ok && f.IsDir
+	info, err := os.Stat(file)
+	return err == nil && info.IsDir()
 }
 
 // subfolder returns the instructions of dir alone. They are read once for the whole session.
