@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/cadre/cadre/internal/pullrequest"
-	"github.com/cadre/cadre/internal/worktree"
 )
 
 type (
@@ -14,8 +13,6 @@ type (
 	PullRequestPlan = pullrequest.Plan
 	// A PullRequest is a pull request that has been opened or updated.
 	PullRequest = pullrequest.Opened
-	// A CommitError means that the user's hooks have refused or broken a commit, or that it could not be signed.
-	CommitError = worktree.CommitError
 )
 
 // ErrNothingToPublish is wrapped by the error of [Repository.PlanPullRequest] if none of the work can be published.
@@ -40,5 +37,5 @@ func (s *Session) PlanPullRequest(ctx context.Context, agent string, opts PullRe
 		return nil, err
 	}
 	opts.All = agent == "all"
-	return repository.PlanPullRequest(ctx, list, opts)
+	return repository.askingThrough(s).PlanPullRequest(ctx, list, opts)
 }

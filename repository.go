@@ -129,14 +129,18 @@ func (r *Repository) Preview(ctx context.Context, b Branch) (string, error) {
 // It leaves out a branch that conflicts, that makes the verify command fail, or whose work
 // began on another branch than the one that is checked out. Each branch is verified with
 // the settings of the session that created it, which the repository's options override.
-func (r *Repository) Merge(ctx context.Context, list []Branch) ([]Merge, error) {
-	return r.branches.Merge(ctx, list, branches.MergeOptions{Record: r.record.MergeRecorder})
+func (r *Repository) Merge(ctx context.Context, list []Branch, options ...MergeOption) ([]Merge, error) {
+	opts := branches.MergeOptions{Record: r.record.MergeRecorder}
+	for _, option := range options {
+		option(&opts)
+	}
+	return r.branches.Merge(ctx, list, opts)
 }
 
 // MergeAsItIs is like Merge, but also merges work that began on another branch, and the
 // rest of work that changed files in submodules.
-func (r *Repository) MergeAsItIs(ctx context.Context, list []Branch) ([]Merge, error) {
-	return r.branches.Merge(ctx, list, branches.MergeOptions{Force: true, Record: r.record.MergeRecorder})
+func (r *Repository) MergeAsItIs(ctx context.Context, list []Branch, options ...MergeOption) ([]Merge, error) {
+	return r.Merge(ctx, list, append(options, func(o *branches.MergeOptions) { o.Force = true })...)
 }
 
 // Clean removes agents' worktrees and branches, except those with changes that the user has

@@ -22,15 +22,12 @@ func (s *Session) Diff(ctx context.Context, agent string) (string, error) {
 // Merge merges the branch of an agent that has ended, as [Repository.Merge] does. The name
 // "all" refers to the unmerged branches of all the session's agents that have completed.
 // In an attended session, it asks the user before it runs a check that needs approval.
-func (s *Session) Merge(ctx context.Context, agent string) ([]Merge, error) {
+func (s *Session) Merge(ctx context.Context, agent string, options ...MergeOption) ([]Merge, error) {
 	repository, list, err := s.branchesToMerge(ctx, agent)
 	if err != nil {
 		return nil, err
 	}
-	if s.opts.Attended && !s.opts.Yes {
-		repository.branches.SetAsk(s.runtime.Supervisor.AskUser)
-	}
-	merges, err := repository.Merge(ctx, list)
+	merges, err := repository.askingThrough(s).Merge(ctx, list, options...)
 	for _, b := range list {
 		if i := slices.IndexFunc(merges, func(m Merge) bool { return m.Tree == b.Tree }); i >= 0 {
 			s.runtime.Sites.RecordUserMerge(merges[i].Outcome, merges[i].Summary)
@@ -39,6 +36,14 @@ func (s *Session) Merge(ctx context.Context, agent string) ([]Merge, error) {
 		}
 	}
 	return merges, err
+}
+
+// askingThrough returns r, which now puts its questions to the user of s, if there is one.
+func (r *Repository) askingThrough(s *Session) *Repository {
+	if s.opts.Attended && !s.opts.Yes {
+		r.branches.SetAsk(s.runtime.Supervisor.AskUser)
+	}
+	return r
 }
 
 // RefreshBranches asks git what has become of the session's branches, and records any merge,

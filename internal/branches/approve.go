@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/cadre/cadre/event"
-	"github.com/cadre/cadre/internal/worktree"
 )
 
 // An AskFunc puts a question to the user about the branch of the named agent.
@@ -41,21 +40,24 @@ func unlistedHost(command, host string) error {
 	}
 }
 
-// mergeAsking merges trees, and starts again after each approval that it needs. It
-// asks between attempts, so that the checkout is not locked while the user decides.
-func (r *Repository) mergeAsking(ctx context.Context, trees []worktree.Tree, options worktree.MergeOptions) ([]worktree.Outcome, error) {
+// Approved returns the set of what the user has allowed checks to do. The caller may add to it.
+func (r *Repository) Approved() map[string]bool { return r.approved }
+
+// Asking calls attempt, which checks the work of an agent, and calls it again after each approval that
+// it needs. It asks between attempts, so that the checkout is not locked while the user decides.
+func (r *Repository) Asking(ctx context.Context, agent string, attempt func() error) error {
 	for {
-		outcomes, err := r.checkout.Branches().Merge(ctx, trees, options)
+		err := attempt()
 		needed, ok := errors.AsType[*unapprovedError](err)
 		if !ok || r.ask == nil {
-			return outcomes, err
+			return err
 		}
-		answer, err := r.ask(ctx, trees[0].Name, needed.question)
+		answer, err := r.ask(ctx, agent, needed.question)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if !answer.Yes {
-			return nil, errors.New(strings.TrimSuffix(fmt.Sprintf("nothing was merged, because its check was not allowed to %s: %s", needed.action, answer.Text), ": "))
+			return errors.New(strings.TrimSuffix(fmt.Sprintf("nothing was merged, because its check was not allowed to %s: %s", needed.action, answer.Text), ": "))
 		}
 		r.approved[needed.action] = true
 	}

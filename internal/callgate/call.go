@@ -39,11 +39,20 @@ func (g *Gate) Wrap(t tool.Tool) tool.Tool {
 	return t
 }
 
+type userApprovalKey struct{}
+
+// ApprovedByUser reports whether the user has seen and approved the call that runs with
+// ctx. That is not so for a call that a mode, a rule, a hook or --yes has allowed.
+func ApprovedByUser(ctx context.Context) bool { return ctx.Value(userApprovalKey{}) != nil }
+
 func (g *Gate) run(ctx context.Context, call llm.Call, action tool.Action) (tool.Result, error) {
 	stored, _ := g.amendments.LoadAndDelete(call.ID)
 	change, _ := stored.(amendment)
 	if change.action != nil {
 		call.Args, action = change.args, *change.action
+	}
+	if _, ok := g.approved.LoadAndDelete(call.ID); ok {
+		ctx = context.WithValue(ctx, userApprovalKey{}, true)
 	}
 	sites, record := g.config.Sites, g.site.RecordCall(call.Name)
 	g.site.WaitSaved(ctx)

@@ -50,6 +50,8 @@ type Gate struct {
 	plans sync.Map
 	// amendments maps the ID of an admitted call to its [amendment], if it has one, until the call runs.
 	amendments sync.Map
+	// approved has the IDs of the admitted calls that the user has approved in person, until they run.
+	approved sync.Map
 }
 
 // New returns the gate of an agent that works at access.
@@ -202,7 +204,15 @@ func (g *Gate) askUser(ctx context.Context, reason string, effects []tool.Effect
 		}
 		question.Detail, question.Rules = g.config.Sites.Redact(detail), g.suggestRules(effects)
 	}
-	return g.agent.Questions.Approve(ctx, question, denial, func() bool { return g.Allows(effects...) })
+	var byRule atomic.Bool
+	err := g.agent.Questions.Approve(ctx, question, denial, func() bool {
+		byRule.Store(g.Allows(effects...))
+		return byRule.Load()
+	})
+	if err == nil && g.agent.Questions.ReachesUser() && !byRule.Load() {
+		g.approved.Store(tool.CallID(ctx), true)
+	}
+	return err
 }
 
 // preview returns what the user needs to see in order to decide on effects.

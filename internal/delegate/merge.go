@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cadre/cadre/event"
+	"github.com/cadre/cadre/internal/callgate"
 	"github.com/cadre/cadre/internal/site"
 	"github.com/cadre/cadre/internal/tools"
 	"github.com/cadre/cadre/internal/worktree"
@@ -39,10 +40,32 @@ func (c *agentTools) merge(args mergeArgs) (tool.Action, error) {
 			return preview(branches)
 		}}, nil
 	}
-	return tool.Action{Summary: args.Agent, Effects: effects(tool.Write, branches), Run: func(ctx context.Context) (tool.Result, error) {
-		outcomes, err := c.agent.Site.Merger.Merge(ctx, branches)
+	return tool.Action{Summary: args.Agent, Effects: c.withHookNotice(effects(tool.Write, branches)), Run: func(ctx context.Context) (tool.Result, error) {
+		merge := c.agent.Site.Merger.Merge
+		if callgate.ApprovedByUser(ctx) { // A commit hook may run the child's code with the user's rights.
+			merge = c.agent.Site.Merger.MergeAsUser
+		}
+		outcomes, err := merge(ctx, branches)
 		return c.merged(outcomes, branches), err
 	}}, nil
+}
+
+// withHookNotice makes a merge's approval start by saying that it runs the user's commit hooks, if they have any.
+func (c *agentTools) withHookNotice(effects []tool.Effect) []tool.Effect {
+	if len(effects) == 0 {
+		return effects
+	}
+	preview := effects[0].Preview
+	effects[0].Preview = func() (text string, err error) {
+		if preview != nil {
+			text, err = preview()
+		}
+		if c.agent.Site.Merger.RunsHooks() {
+			text = "Your commit hooks will run on this work, outside the sandbox.\n" + text
+		}
+		return text, err
+	}
+	return effects
 }
 
 // effects returns an effect for each file of the branches, so that a merge is subject to the same

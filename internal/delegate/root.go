@@ -79,6 +79,7 @@ func (s *Service) Plan(ctx context.Context, rt *executor.Runtime, choices UserCh
 		return supervisor.Plan{}, errors.New("--worktree needs a git repository")
 	}
 	p := tmpl.Plan(job.Brief, nil)
+	SetPurpose(&p.Spawn, job.Brief)
 	if lead {
 		p.Name = event.Lead
 	} else {

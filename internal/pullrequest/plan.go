@@ -230,11 +230,11 @@ func (p *Publisher) verify(ctx context.Context, plan *storedPlan, checks branche
 	if checks.Options.Verify == nil {
 		return nil
 	}
-	ok, report, err := p.checkout.Branches().VerifyProposal(ctx, &plan.Proposal, checks.Options)
-	if plan.Verify = (&Verify{Command: checks.Settings.Verify, Passed: ok}); !ok {
-		plan.Verify.Output = report
-	}
-	return err
+	plan.Verify, plan.Approved = &Verify{Command: checks.Settings.Verify}, p.repo.Approved()
+	return p.repo.Asking(ctx, plan.Agents[0].Name, func() (err error) {
+		plan.Verify.Passed, plan.Verify.Output, err = p.checkout.Branches().VerifyProposal(ctx, &plan.Proposal, checks.Options)
+		return err
+	})
 }
 
 // describe returns what the user needs to know in order to decide on a plan.

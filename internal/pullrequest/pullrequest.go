@@ -7,6 +7,7 @@ package pullrequest
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/cadre/cadre/internal/branches"
@@ -49,6 +50,7 @@ func (p *Publisher) Open(ctx context.Context, id string) (Opened, error) {
 	}
 	defer unlock()
 	plan := state.Plan
+	maps.Copy(p.repo.Approved(), plan.Approved)
 	checks, err := p.repo.ChecksOf(ctx, plan.Proposal.Trees[0], forge.TokenNames())
 	if err != nil {
 		return Opened{}, err

@@ -46,6 +46,8 @@ type storedPlan struct {
 	Title     string  `json:"title"`
 	Agents    []Agent `json:"agents"`
 	Verify    *Verify `json:"verify"`
+	// Approved is what the user has allowed the verify command to do. It runs again if a hook changes files.
+	Approved map[string]bool `json:"approved,omitempty"`
 }
 
 // keyOf returns the key of the state of the pull request that goes to d.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/cadre/cadre/event"
+	"github.com/cadre/cadre/internal/git"
 	"github.com/cadre/cadre/internal/tools"
 	"github.com/cadre/cadre/internal/worktree"
 	"github.com/cadre/cadre/tool"
@@ -40,7 +41,7 @@ func (m *Merger) Branches(name string) ([]Branch, error) {
 	var branches []Branch
 	for _, tree := range trees {
 		// The branch was committed when the child ended, but another agent or the user may have worked there since.
-		found, err := checkout.Branches().Seal(ctx, tree, "Work of "+tree.Name)
+		found, err := checkout.Branches().Seal(ctx, tree, "")
 		if err != nil {
 			return nil, err
 		}
@@ -95,6 +96,16 @@ func mergeableChildren(a *event.Agent) (children []*event.Agent) {
 // Merge applies branches to the agent's files, except for those that conflict
 // or make the verify command fail. If it returns an error, nothing has changed.
 func (m *Merger) Merge(ctx context.Context, branches []Branch) ([]worktree.Outcome, error) {
+	return m.merge(ctx, branches, false)
+}
+
+// MergeAsUser is like Merge, for a merge that the user has approved. Commits
+// in the user's checkout are signed and pass through the user's hooks.
+func (m *Merger) MergeAsUser(ctx context.Context, branches []Branch) ([]worktree.Outcome, error) {
+	return m.merge(ctx, branches, true)
+}
+
+func (m *Merger) merge(ctx context.Context, branches []Branch, asUser bool) ([]worktree.Outcome, error) {
 	a, verifier := m.access, &m.access.Verifier
 	checkout, err := a.site.dir().checkout()
 	if err != nil {
@@ -106,6 +117,9 @@ func (m *Merger) Merge(ctx context.Context, branches []Branch) ([]worktree.Outco
 	}
 	options := worktree.MergeOptions{ScratchDir: a.pool.Worktrees, Copy: a.pool.Copy}
 	options.MayWrite = func(path string) bool { return a.Gate.Allows(tool.Effect{Kind: tool.Write, Target: path}) }
+	if asUser {
+		options.UserEnv = func(dir string) []string { return checkout.Environ(a.pool.Env, dir) }
+	}
 	var last *event.Check
 	if verifier.Command() != "" && !a.Coordinator { // A coordinator's worktree is verified once, at its end.
 		options.Verify = func(_ context.Context, root string) (bool, string, error) { return m.verifyCheckout(root, &last) }
@@ -125,6 +139,17 @@ func (m *Merger) Merge(ctx context.Context, branches []Branch) ([]worktree.Outco
 		m.reportStale(o)
 	}
 	return outcomes, err
+}
+
+// RunsHooks reports whether a merge that the user has approved would run their commit hooks.
+func (m *Merger) RunsHooks() bool {
+	a := m.access
+	checkout, err := a.site.dir().checkout()
+	if err != nil || a.site.dir().parent != nil {
+		return false
+	}
+	hooks, _ := git.FindCommitHooks(a.agent.Context(), git.AsUser(checkout.Root(), a.pool.Env)) // The merge reports an error.
+	return hooks != ""
 }
 
 // verifyCheckout sets up and verifies the temporary checkout at root, which has

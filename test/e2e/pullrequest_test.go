@@ -146,3 +146,33 @@ func TestTheUIAsksBeforeItOpensAPullRequest(t *testing.T) {
 	w.says("/pr worker-0").sees("open a draft pull request?").press("\x1b[C", enter).rests("https://forge.invalid/pull/1").quits()
 	f.git("show " + f.request().Head + ":a").is("new code\n")
 }
+
+func TestConsoleAsksBeforeItOpensAPullRequest(t *testing.T) {
+	f := newSoleLab(t, script{"Add a price": {write("price", "new code\n"), write(".env", "K=1"), say("Done.")}}).forge("github.com")
+	f.write(".git/info/exclude", ".env\n")
+	f.sh("git commit -q --allow-empty -m '<b>Mine</b>'").exits(0)
+	s := f.service("--mode=auto", "--verify", "test -e price")
+	session := s.converse(args{"text": "Add a price", "worktree": true})
+	s.settle(session)
+	page := s.console(session)
+	page.click("a, button", "Changes")
+	page.click(".evidence button", "Pull request")
+	page.sees(".output", "1 commit of your own")
+	page.sees(".output", "<b>Mine</b>")
+	page.sees(".output .added", "new code")
+	page.inspector().inspect("pull-request")
+	page.click(".output button", "Cancel")
+	page.misses(".output", "")
+	equal(t, len(f.requests()), 0)
+
+	page.click(".evidence button", "Pull request")
+	page.click(".output button", "Open pull request")
+	page.sees(".output a", "https://forge.invalid/pull/1")
+	equal(t, f.request().Title, "Add a price")
+
+	f.gitHook("commit-msg", `echo Checked >> "$1"`)
+	page.click(".evidence button", "Merge")
+	page.sees(".evidence .badge", "Merged")
+	page.sees(".evidence .callout", "changes in .env")
+	f.sh("git log -1 --format=%B").stdout.has("Add a price\nChecked")
+}

@@ -50,7 +50,7 @@ func routeAgents(rt router, p *pool) {
 		err = withAgentsSession(p, in, func(c *conversation, session *cadre.Session) (err error) {
 			ctx, done := c.beginMerge(ctx, in.Agent)
 			defer done()
-			out.Merges, err = session.Merge(ctx, in.Agent)
+			out.Merges, err = session.Merge(ctx, in.Agent, cadre.AsUser())
 			return err
 		})
 		out.OK = !slices.ContainsFunc(out.Merges, func(m cadre.Merge) bool { return !m.OK })

@@ -132,8 +132,12 @@ func runCommand(ctx context.Context, c *conversation, cmd *command.Command, args
 	}
 	if cmd.When == command.BetweenJobs {
 		_, err = resultOf(c.begin(ctx, nil, execute))
-	} else if cmd.Name == "merge" {
-		ctx, done := c.beginMerge(ctx, args)
+	} else if cmd.Name == "merge" || cmd.Name == "pr" { // Both can ask about their check, and a reload must not stop them halfway.
+		var merged string
+		if cmd.Name == "merge" {
+			merged, _, _ = strings.Cut(args, " ")
+		}
+		ctx, done := c.beginMerge(ctx, merged)
 		_, err = execute(ctx, session)
 		done()
 	} else {

@@ -16,12 +16,15 @@ import (
 	"github.com/cadre/cadre/internal/ui/api"
 	"github.com/cadre/cadre/internal/ui/screen"
 	"github.com/cadre/cadre/internal/view"
+	"github.com/cadre/cadre/internal/view/command"
 )
 
 type mergeCmd struct {
 	Name    string `arg:"" optional:"" name:"agent" help:"Name an agent or a branch, or write \"all\". Without this argument, the unmerged branches are listed."`
 	Preview bool   `help:"Show the diff without merging."`
 	Older   bool   `help:"Make \"all\" include the branches of earlier sessions."`
+	Squash  bool   `help:"Make one commit of all the work."`
+	Message string `placeholder:"TEXT" help:"Give that commit this message. This implies --squash."`
 }
 
 func (c *mergeCmd) Run(ctx context.Context, f *flags) error {
@@ -52,12 +55,12 @@ func (c *mergeCmd) Run(ctx context.Context, f *flags) error {
 	if c.Name == "all" {
 		merge = repo.Merge
 	}
-	merges, err := merge(ctx, branches)
+	merges, err := merge(ctx, branches, command.MergeOptions(c.Squash, c.Message)...)
 	if err != nil {
 		for _, m := range merges { // these were merged before the error
 			warn(m.Tree.Branch + ": " + m.Summary)
 		}
-		return err
+		return failedIf(err, f, isCommitError(err))
 	}
 	return f.printMerges(merges, chosen)
 }

@@ -1,14 +1,14 @@
 // Shows what the runtime found on each agent's branch, with a button to merge the branch.
 import { signal } from "../lib/signals.js";
-import { agentPath, post, sessionPath } from "./api.js";
+import { agentPath, offline, post, sessionPath } from "./api.js";
 import { Code, Diff } from "./code.js";
 import { count } from "./format.js";
 import { useAction, useGet, visits } from "./hooks.js";
 import { Callout, Chip, Empty, Fold, Icon, Paged, Problem } from "./parts.js";
+import { usePullRequest } from "./pullrequest.js";
 import { link, withAgent } from "./route.js";
 import { tree } from "./store.js";
 import { html, useEffect } from "./view.js";
-import { offline } from "./watch.js";
 
 // useBranches returns the branches that sessions have not merged, checked against git. They are undefined while they load.
 export function useBranches(wanted, version) {
@@ -64,7 +64,9 @@ export function Evidence({ agent: worker, open }) {
   const card = agent.branch_card;
   const url = agentPath(tree.value.session.id, agent.name);
   const merge = useAction(() => post(`${url}/merge`));
+  const pullRequest = usePullRequest(agent);
   if (!card) return null;
+  const notes = new Set([card.warning, ...(agent.notes ?? []), ...(merge.result?.merges.map((one) => one.left_behind) ?? [])]);
   const { evidence, badge, refusal } = card;
   const merging = merge.busy || card.merging;
   return html`
@@ -78,6 +80,7 @@ export function Evidence({ agent: worker, open }) {
           </p>
         </div>
         <span role="status">${badge && html`<span class="badge ${badge.tone}"><${Icon} name="git-merge" />${badge.label}</span>`}</span>
+        ${!card.removed && card.state !== "in_use" && pullRequest.button}
         ${
           card.action &&
           html`
@@ -86,7 +89,7 @@ export function Evidence({ agent: worker, open }) {
           </button>`
         }
       </header>
-      ${[card.warning, ...(agent.notes ?? [])].filter(Boolean).map((text) => html`<${Callout} tone="warn">${text}<//>`)}
+      ${[...notes].filter(Boolean).map((text) => html`<${Callout} tone="warn">${text}<//>`)}
       ${merge.error !== refusal?.reason && html`<${Problem} title="Could not merge" error=${merge.error} />`}
       ${
         refusal &&
@@ -95,6 +98,7 @@ export function Evidence({ agent: worker, open }) {
         ${refusal.reason}${refusal.detail && html`<${Code} text=${refusal.detail} />`}
       <//>`
       }
+      ${pullRequest.panel}
       ${evidence && html`<${Verification} check=${evidence.verify} badge=${card.check} />`}
       ${
         card.removed

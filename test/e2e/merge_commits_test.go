@@ -1,0 +1,106 @@
+//go:build linux
+
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+)
+
+func (l *lab) gitHook(name, script string) {
+	l.Helper()
+	l.write(".git/hooks/"+name, "#!/bin/sh\n"+script+"\n")
+	must(l, os.Chmod(l.path(".git/hooks/"+name), 0o700))
+}
+
+// signCommits has git sign the user's commits with a new SSH key.
+func (l *lab) signCommits() {
+	l.Helper()
+	if _, err := exec.LookPath("ssh-keygen"); err != nil {
+		lacking(l, "ssh-keygen")
+	}
+	l.sh(`ssh-keygen -q -t ed25519 -N '' -f ../key && echo "test $(cat ../key.pub)" > ../signers &&
+		git config gpg.format ssh && git config user.signingKey ~/key && git config gpg.ssh.allowedSignersFile ~/signers && git config commit.gpgSign true`).exits(0)
+}
+
+func TestSquashMakesOneCommitAndLeavesUncommittedWorkAlone(t *testing.T) {
+	l := newLab(t, script{"do a": {write("a", "x"), say("ok")}, "do b": {write("b", "x"), say("ok")}, "do c": {shell("echo c >> draft"), say("ok")}})
+	l.sh("echo mine > draft; echo mine > staged; git add staged").exits(0)
+	l.cadre("map", "worker", "do {item}", "c", "--isolate", "--mode", "auto").exits(0)
+	l.cadre("merge", "all", "--squash").complains(2, "would change draft, where you have uncommitted changes")
+	l.sh("git log --format=%s; git status --short").stdout.is("Start\nA  staged\n?? draft\n")
+
+	l.cadre("map", "worker", "do {item}", "a", "b", "--isolate", "--mode", "auto").exits(0)
+	l.cadre("merge", "all", "--squash", "--message", "--Add a and b").exits(0).stdout.has("as commits")
+	l.sh("git log --format=%s; git show --format= --name-only; git status --short; cat draft").stdout.is("--Add a and b\nStart\na\nb\nA  staged\n?? draft\nmine\n")
+}
+
+func TestAMergeByThePersonIsSignedAndPassesTheirHooks(t *testing.T) {
+	l := newLab(t, script{"job": {shell("echo new > a; echo K=1 > .env"), say("ok"), write("b", "more\n"), say("ok")}})
+	l.write(".git/info/exclude", ".env\n")
+	l.signCommits()
+	l.gitHook("pre-commit", "echo ran >> ~/hook.log; echo no thanks; exit 1")
+	l.isolated("job", "--verify", "! grep BROKEN a").exits(0)
+	l.cadre("resume", "-p", "Add b").exits(0)
+	equal(t, l.read("../hook.log"), "")
+
+	unchanged := func() { l.sh("git log --format=%s; git status --short").stdout.is("Start\n") }
+	l.cadre("merge", "worker-0").complains(1, "nothing was merged", "pre-commit hook failed", "no thanks")
+	unchanged()
+	l.gitHook("pre-commit", "echo BROKEN > a; git add a")
+	l.cadre("merge", "worker-0").complains(1, "verify fails with the changes that your commit hooks made")
+	unchanged()
+	l.gitHook("pre-commit", "sed -i s/new/NEW/ a")
+	l.gitHook("commit-msg", `printf '\nChecked: yes\n' >> "$1"`)
+	l.sh("mv ../key ../key.away").exits(0)
+	l.cadre("merge", "worker-0").complains(1, "could not be signed")
+	unchanged()
+
+	l.sh("mv ../key.away ../key").exits(0)
+	l.cadre("merge", "worker-0").exits(0).stdout.has("as commits, and verify passed", "changes in .env")
+	l.sh("git log -2 --format='%G? %s, %(trailers:separator=)'; git show HEAD^:a; cat a; git status --short").stdout.is("G Add b, Checked: yes\nG job, Checked: yes\nNEW\nNEW\n")
+	l.sh("rm ../.local/state/cadre/worktrees/worker-0.*/.env").exits(0)
+	l.cadre("clean").stdout.has("removed")
+}
+
+func TestAPullRequestIsSignedAndPassesTheHooksOnceThePersonAgrees(t *testing.T) {
+	f := newLab(t, script{"job": {write("a", "new\n"), say("ok"), write("b", "more\n"), say("ok")}}).forge("github.com")
+	f.signCommits()
+	f.gitHook("pre-commit", "echo ran >> ~/hook.log; echo BROKEN > a")
+	f.isolated("job", "--verify", "! grep BROKEN a").exits(0)
+	f.cadre("pr", "worker-0", "--preview").exits(0)
+	equal(t, f.read("../hook.log"), "")
+	f.cadre("pr", "worker-0", "--yes").complains(1, "nothing was pushed", "verify fails with the changes")
+	f.gitHook("pre-commit", "sed -i s/new/NEW/ a")
+	f.gitHook("pre-push", "echo not today >&2; exit 1")
+	f.cadre("pr", "worker-0", "--yes").complains(2, "not today")
+	f.git("branch").is("* main\n")
+
+	f.gitHook("pre-push", "true")
+	f.cadre("pr", "worker-0", "--yes").exits(0)
+	head := f.request().Head
+	first := f.git("rev-parse " + head).String()
+	f.cadre("resume", "-p", "Add b").exits(0)
+	f.cadre("pr", "worker-0", "--yes").exits(0)
+	f.git("rev-parse " + head + "^").is(first)
+	f.sh("git log -2 --format=%G? origin/" + head + "; git show origin/" + head + ":a").stdout.is("G\nG\nNEW\n")
+}
+
+func TestAnAgentsMergeRunsHooksOnlyIfThePersonApprovesIt(t *testing.T) {
+	lead := func(task string) script {
+		return script{
+			"split": {call("task", args{"agent": "worker", "isolate": true, "description": task, "prompt": task}), call("merge", args{"agent": "all"}), say("Merged it.")},
+			task:    {write(task, "x"), say("ok")},
+		}
+	}
+	l := newLab(t, lead("first"))
+	l.gitHook("pre-commit", "echo ran >> ~/hook.log")
+	l.cadre("-p", "split", "--yes").exits(0)
+	equal(t, l.read("first")+l.read("../hook.log"), "x")
+
+	l.serve(lead("second"))
+	w := l.ui("--mode", "ask").says("split").asks("worker-0 asks").press("y", enter)
+	w.asks("merge", "commit hooks").press("y", enter).rests("Merged it.").quits()
+	equal(t, l.read("second")+l.read("../hook.log"), "xran\n")
+}
