@@ -13,8 +13,9 @@ type EncodedRequest struct {
 	// that name the program, are sent. Its credentials never are.
 	Header http.Header
 
-	// Body is a JSON object with at least one field and no white space after it.
-	Body []byte
+	// Body has the consecutive pieces of a JSON object with at least one field. The last piece ends
+	// with the closing brace.
+	Body [][]byte
 }
 
 // Relayed is the outcome of relaying an [EncodedRequest].

@@ -151,7 +151,7 @@ func (x *exchange) applyLimits(body *node, attempt *billing.Attempt) error {
 }
 
 func (x *exchange) forward(m *models.Model, body *node) (llm.Relayed, error) {
-	req := &llm.EncodedRequest{Path: x.route.path, Header: x.r.Header, Body: body.appendTo(make([]byte, 0, len(body.text)+256))}
+	req := &llm.EncodedRequest{Path: x.route.path, Header: x.r.Header, Body: body.appendTo(nil)}
 	return x.route.relay(x.ctx, x.config.Models.Endpoint(m), req, x.w)
 }
 

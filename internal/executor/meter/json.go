@@ -1,10 +1,7 @@
 package meter
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
-	"io"
 	"slices"
 	"strconv"
 
@@ -18,58 +15,9 @@ type node struct {
 	name     string // the field's name, if the node is in an object
 	text     []byte // the value as it was received, without any edits of its children
 	children []*node
-}
-
-// parse parses a JSON object. It refuses duplicate names, since servers differ in which of them they read.
-func parse(text []byte) (*node, error) {
-	d := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowInvalidUTF8(true))
-	n, err := parseValue(d, text)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := d.ReadToken(); !errors.Is(err, io.EOF) || !n.isObject() || len(n.children) == 0 {
-		return nil, errors.New("it is not one object with fields")
-	}
-	return n, nil
-}
-
-func parseValue(d *jsontext.Decoder, text []byte) (*node, error) {
-	kind := d.PeekKind()
-	if kind != '{' && kind != '[' {
-		value, err := d.ReadValue()
-		end := int(d.InputOffset())
-		return &node{text: text[end-len(value) : end]}, err
-	}
-	_, err := d.ReadToken()
-	n, start := new(node), d.InputOffset()-1
-	for err == nil && d.PeekKind() != '}' && d.PeekKind() != ']' {
-		var child *node
-		if child, err = parseChild(d, text, kind == '{'); err == nil {
-			n.children = append(n.children, child)
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	_, err = d.ReadToken()
-	n.text = text[start:d.InputOffset()]
-	return n, err
-}
-
-func parseChild(d *jsontext.Decoder, text []byte, named bool) (*node, error) {
-	var name string
-	if named {
-		token, err := d.ReadToken()
-		if err != nil {
-			return nil, err
-		}
-		name = token.String()
-	}
-	n, err := parseValue(d, text)
-	if err == nil {
-		n.name = name
-	}
-	return n, err
+	// parsed is set if the node is part of the text that was received, and had length children there.
+	parsed bool
+	length int32
 }
 
 func (n *node) isObject() bool { return n != nil && n.text[0] == '{' }
@@ -94,6 +42,11 @@ func (n *node) string() string {
 	}
 	text, _ := jsontext.AppendUnquote(nil, n.text) // Invalid UTF-8, the only possible error, is replaced.
 	return string(text)
+}
+
+// is reports whether n is the string text. Unlike a comparison of n.string, it seldom allocates.
+func (n *node) is(text string) bool {
+	return n != nil && len(n.text) >= len(text)+len(`""`) && n.string() == text
 }
 
 // int returns the value of an integer, or 0.
@@ -131,21 +84,27 @@ func (n *node) object(names ...string) *node {
 	return child
 }
 
-// appendTo appends the encoding of n, with its edits, to out.
-func (n *node) appendTo(out []byte) []byte {
-	if n.children == nil {
-		return append(out, n.text...)
+// edited reports whether anything in n has been added, replaced or removed.
+func (n *node) edited() bool {
+	return !n.parsed || len(n.children) != int(n.length) || slices.ContainsFunc(n.children, (*node).edited)
+}
+
+// appendTo appends the pieces of n's encoding, with its edits, to out. What has not been edited is not copied.
+func (n *node) appendTo(out [][]byte) [][]byte {
+	if n.children == nil || !n.edited() {
+		return append(out, n.text)
 	}
-	out = append(out, n.text[0])
+	out = append(out, n.text[:1])
 	for i, child := range n.children {
+		var before []byte
 		if i > 0 {
-			out = append(out, ',')
+			before = append(before, ',')
 		}
 		if n.isObject() {
-			out, _ = jsontext.AppendQuote(out, child.name) // Invalid UTF-8, the only possible error, is replaced.
-			out = append(out, ':')
+			before, _ = jsontext.AppendQuote(before, child.name) // Invalid UTF-8, the only possible error, is replaced.
+			before = append(before, ':')
 		}
-		out = child.appendTo(out)
+		out = child.appendTo(append(out, before))
 	}
-	return append(out, n.text[len(n.text)-1])
+	return append(out, n.text[len(n.text)-1:])
 }

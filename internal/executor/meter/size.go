@@ -66,7 +66,7 @@ func mediaIn(n *node) (s size) {
 	case data != nil && hasPrefix(mediaType, "image/"):
 		return size{tokens: imageTokens - len(data.text)}
 	case url != nil, data != nil && mediaType != nil && !hasPrefix(mediaType, "text/"),
-		n.get("file_id") != nil, n.get("type").string() == "item_reference":
+		n.get("file_id") != nil, n.get("type").is("item_reference"):
 		return size{unbounded: true}
 	}
 	for _, child := range n.children {

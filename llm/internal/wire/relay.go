@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -30,7 +29,11 @@ func (c *Client) Relay(ctx context.Context, req *llm.EncodedRequest, w http.Resp
 	delete(c.header, "Idempotency-Key")
 	t := &tee{transport: cmp.Or(c.http.Transport, http.DefaultTransport), w: w}
 	c.http.Transport = t
-	body := func() *Body { return &Body{pieces: net.Buffers{bytes.TrimSuffix(req.Body, []byte("}"))}} }
+	body := func() *Body {
+		pieces, last := slices.Clone(req.Body), len(req.Body)-1
+		pieces[last] = bytes.TrimSuffix(pieces[last], []byte("}"))
+		return &Body{pieces: pieces}
+	}
 	result, err := c.Post(ctx, req.Path, body, reply, decode)
 
 	if t.response != nil && t.response.StatusCode >= http.StatusBadRequest {
