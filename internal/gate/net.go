@@ -39,7 +39,16 @@ func hostPattern(text string) (address, error) {
 	if a.host == localhost && a.port == "" && !strings.HasSuffix(text, ":*") {
 		return a, errors.New("each port of this machine is a different service; name one, as in net:localhost:5432")
 	}
+	if mistypesRegistries(a) {
+		return a, fmt.Errorf("write net:registries for the public package registries; if you mean a host named %s, add its port", a.host)
+	}
 	return a, nil
+}
+
+// mistypesRegistries reports whether a is more likely a slip for "registries" than the name of a host.
+func mistypesRegistries(a address) bool {
+	return a.host != "registries" && a.port == "" && !strings.ContainsAny(a.host, ".*-0123456789") &&
+		(strings.HasPrefix(a.host, "regi") || strings.HasSuffix(a.host, "stries"))
 }
 
 // unifyLoopback returns one name for the usual ways to write this machine's loopback address.
