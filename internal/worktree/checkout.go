@@ -15,6 +15,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -58,25 +59,35 @@ func Open(ctx context.Context, dir string, env []string) (*Checkout, error) {
 		return nil, err
 	}
 	cmd := git.New(dir, env)
-	var paths [3]string // queried one at a time, because a path may contain a newline
-	for i, flag := range []string{"--show-toplevel", "--git-dir", "--git-common-dir"} {
-		path, err := cmd.Text(ctx, "rev-parse", flag)
-		if err != nil {
-			return nil, openError(dir, err)
-		}
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(dir, path)
-		}
-		paths[i] = filepath.Clean(path)
-	}
-	if err := cmd.CheckVersion(ctx); err != nil {
-		return nil, err
+	tooOld := make(chan error, 1)
+	go func() { tooOld <- cmd.CheckVersion(ctx) }()
+	paths, err := revParsePaths(ctx, cmd, dir, "--show-toplevel", "--git-dir", "--git-common-dir")
+	if err = cmp.Or(err, <-tooOld); err != nil {
+		return nil, openError(dir, err)
 	}
 	c := newCheckout(cmd, paths[0], paths[1], paths[2])
 	if c.prefix, err = filepath.Rel(c.root, dir); err != nil {
 		return nil, err
 	}
 	return c, newBackup(c).recoverIfIdle(ctx)
+}
+
+// revParsePaths returns the absolute path that git rev-parse prints for each flag, when cmd runs in dir.
+func revParsePaths(ctx context.Context, cmd git.Command, dir string, flags ...string) ([]string, error) {
+	text, err := cmd.Text(ctx, append([]string{"rev-parse"}, flags...)...)
+	paths := strings.Split(text, "\n")
+	if len(paths) != len(flags) { // A path contains a newline, so each needs a command of its own.
+		paths = make([]string, len(flags))
+		for i := 0; i < len(flags) && err == nil; i++ {
+			paths[i], err = cmd.Text(ctx, "rev-parse", flags[i])
+		}
+	}
+	for i, path := range paths {
+		if paths[i] = filepath.Clean(path); !filepath.IsAbs(path) {
+			paths[i] = filepath.Join(dir, path)
+		}
+	}
+	return paths, err
 }
 
 func newCheckout(cmd git.Command, root, gitDir, commonDir string) *Checkout {

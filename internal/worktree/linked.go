@@ -165,7 +165,7 @@ func (w linkedTree) checkOutWith(write func(git.Command) error) error {
 // remove deletes the worktree and its git directory.
 func (w linkedTree) remove(ctx context.Context) error {
 	c := w.checkout
-	if exists(c.gitDir) {
+	if w.repo.surveys.Delete(c.root); exists(c.gitDir) {
 		_ = w.markIncomplete() // otherwise an interrupted deletion would look like the agent's edits
 	}
 	if err := errors.Join(removeAll(c.root), removeAll(c.root+partSuffix), removeAll(c.root+spareSuffix), removeAll(CacheDir(c.root))); err != nil {

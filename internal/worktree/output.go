@@ -34,7 +34,7 @@ func IsMarkedAsCache(dir string) bool {
 // ignoredOutput returns the ignored files and directories that contain something which
 // was created in this worktree, other than dependencies and build caches. No commit has them.
 func (w linkedTree) ignoredOutput(ctx context.Context) ([]string, error) {
-	ignored, err := w.checkout.ignored(ctx)
+	ignored, err := w.checkout.listOthers(ctx, w.checkout.git.Command, "--ignored", "--directory")
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -27,6 +28,7 @@ type repository struct {
 
 	attributeFiles attributeFiles
 	checkouts      atomic.Int32 // counts the worktrees that this process is checking out
+	surveys        sync.Map     // maps the root of a worktree to its *survey
 }
 
 // statePath returns the path of a file in .git/cadre, and creates that directory if necessary.

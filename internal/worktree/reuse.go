@@ -30,6 +30,16 @@ func (w *lockedBranch) repairFrom(ctx context.Context, spares *Spares) error {
 	if w.mayHaveWork() || hasFiles(w.checkout.root) {
 		return w.repair(ctx)
 	}
+	earlierDirs := dirsIn(w.checkout.root)
+	known, err := w.fill(ctx, spares)
+	if err == nil {
+		w.takeSurvey(ctx, known, earlierDirs)
+	}
+	return err
+}
+
+// fill checks out a worktree that has no files. If it takes those of a spare, it returns that spare's layout.
+func (w *lockedBranch) fill(ctx context.Context, spares *Spares) (*layout, error) {
 	for t, ok := spares.next(); ok && ctx.Err() == nil; t, ok = spares.next() {
 		if t.Dir == w.checkout.root {
 			continue
@@ -43,15 +53,15 @@ func (w *lockedBranch) repairFrom(ctx context.Context, spares *Spares) error {
 			err = w.resetTouched(ctx, s.leftovers.touched, sparse || exists(w.gitFile(sparseFile)))
 		}
 		if err == nil || ctx.Err() != nil {
-			return err
+			return s.layout, err
 		}
 		clear(w.spareCopies)
 		if err := w.remove(ctx); err != nil { // A new checkout does not depend on what went wrong.
-			return err
+			return nil, err
 		}
 		break
 	}
-	return w.repair(ctx)
+	return nil, w.repair(ctx)
 }
 
 // takeOver moves the files that s was checked out with into w's directory, together with the index

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"strings"
 	"testing"
 	"time"
 
@@ -150,4 +151,27 @@ func TestAnInterruptedReuseLosesAndMixesNothing(t *testing.T) {
 		r.ok(r.c.Branches().Populate(r.ctx, old, nil))
 		r.equal("the resumed tree", r.picture(old), want)
 	}
+}
+
+func TestNewFilesAreFoundInTheDirectoriesOfAReusedTree(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t, `mkdir -p d/e/f g/h i/j k; for dir in d/e/f g/h i/j k; do echo x >$dir/x; done; echo x >k/tracked.log
+		git add -Af; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),g/h/module; git commit -qm more; mkdir g/h/module`)
+	old, next := r.ended("echo old >g/h/module/left"), r.branch("next")
+	r.equal("reused", r.after(old, next), true)
+	r.prints(next.Dir, "find . -name left | wc -l | tr -d ' '", "0")
+	// No time that a program can set shows these changes.
+	found := r.work(next, `cp -a d/e/f ~/f; echo new >d/e/f/new; echo out >d/e/f/out.log; touch -r ~/f d/e/f
+		cp -a i/j i/copy; echo new >i/copy/new; rm -r i/j; mv i/copy i/j; git rm -q --cached k/x k/tracked.log`)
+	r.equal("its changes", found.Files, []string{"d/e/f/new", "i/j/new", "k/tracked.log"})
+	r.equal("its output", must(r.c.Notes().Annotate(r.ctx, next, nil, nil)).Ignored, []string{"d/e/f/out.log", "k/tracked.log"})
+}
+
+func TestTheObjectsThatAreFlushedAreAllOfTheBranchsOwn(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t, withDependencies)
+	old := r.ended(`echo 1 >d/e/f; git commit -qam 1; git checkout -qb side HEAD~; mkdir n; echo 2 >'n/a b'; git add n; git commit -qm 2
+		git checkout -q -; git merge -q --no-edit side; git commit -q --allow-empty -m 3; rm -r k; echo 4 >d/e/f`)
+	want := strings.Fields(r.in(r.dir, "git rev-list --objects --no-object-names HEAD..sub-agent/old | sort | xargs"))
+	r.equal("the objects", must(r.c.Branches().NewObjects(r.ctx, old)), want)
 }

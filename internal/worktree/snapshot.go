@@ -113,7 +113,7 @@ func (s *stage) scan(ctx context.Context, exclude ...string) error {
 		return err
 	})
 	group.Go(func() (err error) {
-		untracked, err = s.Git.List(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+		untracked, err = s.checkout.listOthers(ctx, s.Git)
 		return err
 	})
 	if err := group.Wait(); err != nil {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Spares lists the trees whose agents have ended, and whose files a new tree may therefore take
@@ -43,6 +45,7 @@ var errNotSpare = errors.New("the worktree is in use, or has work that its branc
 // A spare is a tree that is locked against its agent, and whose directory has nothing that exists only there.
 type spare struct {
 	*lockedBranch
+	layout    *layout
 	leftovers leftovers
 	// unchanged has the dependencies that are still as they were copied.
 	unchanged map[string]copyState
@@ -139,18 +142,42 @@ func (s *spare) flushBranch(ctx context.Context) error {
 	if s.record.tip == s.record.Base {
 		return nil
 	}
-	ids, err := s.repo.RevList(ctx, "--objects", "--no-object-names", s.record.Base+".."+s.record.tip)
+	ids, err := s.newObjects(ctx)
+	if err != nil {
+		return fmt.Errorf("cannot list the objects of %s: %w", s.record.Branch, err)
+	}
 	files := []string{filepath.Join(s.repo.commonDir, s.record.branchRef())}
 	for _, id := range ids {
 		files = append(files, filepath.Join(s.repo.commonDir, "objects", id[:2], id[2:]))
 	}
+	var group errgroup.Group
+	group.SetLimit(16) // A file system can serve concurrent flushes with one write to its journal.
 	for _, name := range files {
-		if f, openErr := os.Open(name); openErr == nil { // Otherwise it is in a pack, which git flushes itself.
-			_, _ = f.Sync(), f.Close() // Windows cannot flush a file that is open for reading.
+		group.Go(func() error {
+			if f, err := os.Open(name); err == nil { // Otherwise it is in a pack, which git flushes itself.
+				_, _ = f.Sync(), f.Close() // Windows cannot flush a file that is open for reading.
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// newObjects returns the ids of the branch's commits, and of the trees and blobs that they change.
+// Unlike git rev-list --objects, it does not read all the trees of the base.
+func (s *spare) newObjects(ctx context.Context) (ids []string, err error) {
+	commits, err := s.repo.Output(ctx, "rev-list", s.record.Base+".."+s.record.tip, "--")
+	if err != nil {
+		return nil, err
+	}
+	text, err := s.repo.WithInput(commits).Output(ctx, "diff-tree", "--stdin", "--always", "--root", "-m", "-r", "-t", "--no-abbrev", "--format=%H %T")
+	for line := range strings.Lines(text) {
+		// A change is ":MODE MODE ID ID STATUS", and then a tab and a path.
+		if fields := strings.Fields(line); !strings.HasPrefix(line, ":") {
+			ids = append(ids, fields...)
+		} else if strings.Trim(fields[3], "0") != "" {
+			ids = append(ids, fields[3])
 		}
 	}
-	if err != nil {
-		return fmt.Errorf("cannot list the objects of %s: %w", s.record.Branch, err)
-	}
-	return nil
+	return slices.Compact(slices.Sorted(slices.Values(ids))), err
 }
