@@ -8,9 +8,11 @@ import (
 	"net/netip"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/cadre/cadre/internal/netaddr"
+	"github.com/cadre/cadre/internal/process"
 	"github.com/cadre/cadre/internal/proxy"
 )
 
@@ -26,6 +28,8 @@ type loopback struct {
 	hostPorts []net.Listener
 	// users counts the agents that have joined the loopback. The lock of [loopbacks] guards it.
 	users int
+	// launcher, if it is not nil, has a reaper that runs in the namespace, and belongs to no agent yet.
+	launcher atomic.Pointer[process.Launcher]
 }
 
 func (l *loopback) listen(addr netip.Addr, port uint16) (net.Listener, error) {
@@ -80,6 +84,9 @@ func (l *loopback) usable() bool {
 }
 
 func (l *loopback) close() {
+	if launcher := l.launcher.Swap(nil); launcher != nil {
+		launcher.Close()
+	}
 	closeListeners(l.hostPorts)
 	l.namespace.Close()
 }
@@ -98,6 +105,26 @@ func closeListeners(listeners []net.Listener) {
 type loopbacks struct {
 	mu     sync.Mutex
 	shared map[string]*loopback
+	// unused, if it is not nil, is a loopback that no agent has had yet.
+	unused atomic.Pointer[loopback]
+}
+
+// create returns a loopback that no agent has had, or nil if the backend gives commands no network.
+func (ls *loopbacks) create(b backend) (*loopback, error) {
+	if l := ls.unused.Swap(nil); l != nil {
+		if l.usable() {
+			return l, nil
+		}
+		l.close()
+	}
+	return b.newLoopback()
+}
+
+// closeUnused closes the loopback that no agent has had, if there is one.
+func (ls *loopbacks) closeUnused() {
+	if l := ls.unused.Swap(nil); l != nil {
+		l.close()
+	}
 }
 
 // join returns the loopback that agents share under key, or a private one if key is empty. It
@@ -109,7 +136,7 @@ func (ls *loopbacks) join(b backend, key string, hostPorts []uint16) (*loopback,
 		l.users++
 		return l, nil
 	}
-	l, err := b.newLoopback()
+	l, err := ls.create(b)
 	if l == nil {
 		return nil, err
 	}

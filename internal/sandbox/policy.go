@@ -108,7 +108,13 @@ type enforcer struct {
 
 // Launcher is called only after Wrap, which has opened the network.
 func (e *enforcer) Launcher() *process.Launcher {
-	return e.policy.Sandbox.backend().launcher(e.policy.network.loopback)
+	l := e.policy.network.loopback
+	if l != nil {
+		if running := l.launcher.Swap(nil); running != nil {
+			return running
+		}
+	}
+	return e.policy.Sandbox.backend().launcher(l)
 }
 
 func (e *enforcer) Close() { e.policy.network.close(e.policy.Sandbox) }

@@ -15,7 +15,8 @@ import (
 const probeTimeout = 30 * time.Second
 
 // try runs a trivial command with the backend b. That is the only reliable way to learn whether
-// the system allows the backend.
+// the system allows the backend. A network namespace and a reaper are slow to start, so the first
+// agent gets those of the trial.
 func (s *Sandbox) try(b backend) error {
 	trial := &Sandbox{env: s.env, dir: s.dir, temps: s.temps}
 	trial.once.Do(func() { trial.chosen = b })
@@ -23,11 +24,17 @@ func (s *Sandbox) try(b backend) error {
 	if err != nil {
 		return err
 	}
-	shell := (&Policy{Workspace: w, Sandbox: trial}).Shell(s.dir)
+	policy := &Policy{Workspace: w, Sandbox: trial}
+	shell := policy.Shell(s.dir)
 	defer shell.Close()
 	o, err := shell.Run(context.Background(), process.Command{Script: ":", Wait: probeTimeout, Sandboxed: true})
 	if err == nil && (o.End != process.Exited || o.Exit != 0) {
 		err = fmt.Errorf("a trial command failed: %s", strings.TrimSpace(o.Head))
+	}
+	if l := policy.network.loopback; err == nil && l != nil && l.namespace != nil {
+		l.users++ // Closing the shell then leaves it open.
+		l.launcher.Store(shell.TakeLauncher())
+		s.loopbacks.unused.Store(l)
 	}
 	return err
 }

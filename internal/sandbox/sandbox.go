@@ -119,6 +119,7 @@ func (s *Sandbox) String() string {
 func (s *Sandbox) Close() {
 	s.once.Do(func() { s.description = "none: it is closed" })
 	if s.chosen != nil {
+		s.loopbacks.closeUnused()
 		s.chosen.close()
 		discard(s.dir)
 	}

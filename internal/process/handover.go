@@ -1,0 +1,10 @@
+package process
+
+// TakeLauncher returns the launcher of the sandboxed commands, or nil if none has run. Close then
+// leaves it to the caller. All commands must have ended.
+func (s *Shell) TakeLauncher() (l *Launcher) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l, s.inside = s.inside, nil
+	return l
+}
