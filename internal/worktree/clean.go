@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 )
 
@@ -65,6 +66,7 @@ func (b Branches) Clean(ctx context.Context, force bool) ([]Cleaned, error) {
 	}
 	var results []Cleaned
 	for _, r := range slices.DeleteFunc(records, c.belongsElsewhere) {
+		c.removeSpareFiles(ctx, r.Tree)
 		kept, err := c.clean(ctx, r.Tree)
 		if err != nil && !errors.Is(err, ErrCleaned) {
 			kept = err.Error()
@@ -72,6 +74,15 @@ func (b Branches) Clean(ctx context.Context, force bool) ([]Cleaned, error) {
 		results = append(results, Cleaned{r.Tree, kept})
 	}
 	return results, ctx.Err()
+}
+
+// RemoveIfEmpty removes a tree and its branch, unless either has any work or the tree is held.
+func (b Branches) RemoveIfEmpty(ctx context.Context, t Tree) error {
+	r, err := b.repo.records().get(ctx, t)
+	if err == nil && r.tip == r.Base {
+		_, err = cleaner{branches: b, repo: b.repo}.clean(ctx, t)
+	}
+	return err
 }
 
 // A cleaner is the state of one call of Clean.
@@ -107,6 +118,25 @@ func (c cleaner) belongsElsewhere(r record) bool {
 		r = parent
 	}
 	return exists(r.Parent)
+}
+
+// removeSpareFiles removes the directory of a child's tree if another child could have taken it over.
+// The last children of a session then end up like the earlier ones, which have only their branches.
+func (c cleaner) removeSpareFiles(ctx context.Context, t Tree) {
+	notes, err := c.branches.parent.Notes().Get(t)
+	if c.force || err != nil || notes.Output == "" || notes.Open {
+		return
+	}
+	// Output that the child's report does not name, or whose session has been deleted, must stay where it is.
+	output, err := c.branches.parent.Notes().commandOutput(ctx, t, notes.Ignored)
+	isSaved := func(name string) bool { return exists(filepath.Join(notes.Output, name)) }
+	if output = append(output, notes.existingIgnored(t)...); err != nil || len(filter(output, isSaved)) < len(output) {
+		return
+	}
+	if s, err := c.branches.claim(ctx, t); err == nil {
+		defer s.unlock()
+		_ = s.remove(ctx) // If this fails, so does the removal of the whole tree, which reports it.
+	}
 }
 
 // clean removes one tree, or returns the reason for keeping it.

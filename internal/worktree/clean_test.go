@@ -2,6 +2,7 @@ package worktree_test
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/cadre/cadre/internal/worktree"
@@ -70,4 +71,27 @@ func TestCleanBelievesNoForeignRecord(t *testing.T) {
 		"{\"branch\":\"sub-agent/x\",\"dir\":\"$HOME/precious\",\"base\":\"$(git rev-parse HEAD)\"}")`)
 	r.equal("cleaned", r.clean(true), map[string]string{})
 	r.prints(r.home, "ls", "precious")
+}
+
+func TestCleanRemovesTheFilesOfAChildThatCouldHaveBeenReused(t *testing.T) {
+	for name, c := range map[string]struct{ work, later, kept, left string }{
+		"unmerged":        {"echo work >c", ":", "its changes are not merged", "0"},
+		"saved output":    {"echo out >x.log", ":", "", "0"},
+		"edited since":    {"echo work >c", "echo user >c", "its folder has uncommitted changes", "1"},
+		"later output":    {":", "echo user >y.log", "its agent wrote ignored files", "1"},
+		"session deleted": {"echo out >x.log", "rm -r ~/saved", "its agent wrote ignored files", "1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRepo(t, "")
+			old := r.ended(c.work)
+			r.in(old.Dir, c.later)
+			kept, _, _ := strings.Cut(r.clean(false)["old"], ",")
+			r.equal("kept", kept, c.kept)
+			r.prints(r.trees, "ls | wc -l | tr -d ' '", c.left)
+			if name == "saved output" {
+				r.prints(r.home, "cat saved/old/x.log", "out")
+			}
+		})
+	}
 }

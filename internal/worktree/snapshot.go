@@ -78,7 +78,11 @@ func newStage(ctx context.Context, c *Checkout, exclude ...string) (*stage, erro
 // newStageAt is like newStage, but uses the given path for the index.
 func newStageAt(ctx context.Context, c *Checkout, file string, exclude ...string) (*stage, error) {
 	s := &stage{Index: git.NewIndex(c.git.Command, file), checkout: c}
-	err := copyIndex(c.IndexFile(), file)
+	var err error
+	// Git never writes an index in place. A link would make the user's index look changed, by its time.
+	if c.isUsers() || os.Link(c.IndexFile(), file) != nil {
+		err = copyIndex(c.IndexFile(), file)
+	}
 	if err == nil {
 		err = s.unstageDenied(ctx)
 	}
