@@ -450,7 +450,7 @@ func BenchmarkCommand(b *testing.B) {
 		f.equal(f.end(r), "pkg0/sub0/file0.go")
 	}
 	prepare := func() {
-		f.Prepare(f.ctx, changes.Turn{Session: "s", ID: fmt.Sprint(f.turns)})
+		f.Prepare(f.ctx, changes.Turn{Session: "s", ID: fmt.Sprint(f.turns)}, false)
 		f.WaitPrepared()
 	}
 	clearStore := func() { f.must(f.Clear(f.ctx)) }

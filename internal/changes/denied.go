@@ -6,12 +6,14 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/cadre/cadre/internal/files"
+	"github.com/cadre/cadre/internal/worktree"
 )
 
 // A DenyWatch finds the files that a command creates although a rule denies
@@ -21,19 +23,59 @@ type DenyWatch struct {
 	store  *Store
 	guard  files.Guard
 	before map[string]bool
+
+	// The watch also covers the files under settingsRoots, outside caches, of which isSettings is true.
+	settingsRoots []string
+	isSettings    func(file string) bool
 }
 
-// WatchDenied lists the workspace's files that guard denies writing. With no deny rules it reads nothing.
+// WatchDenied lists the workspace's files that guard denies writing. With no deny rules, or
+// if guard is nil, it reads nothing.
 func (s *Store) WatchDenied(guard files.Guard) *DenyWatch {
 	w := &DenyWatch{store: s, guard: guard, before: map[string]bool{}}
 	w.walk(func(file string) { w.before[file] = true })
 	return w
 }
 
-// walk visits the denied files, and the directories that cannot be read.
+// AndSettings extends w to the files at or under roots of which isSettings is true, and returns w.
+// Caches are left out, because packages often contain their authors' settings.
+func (w *DenyWatch) AndSettings(roots []string, isSettings func(file string) bool) *DenyWatch {
+	w.settingsRoots, w.isSettings = roots, isSettings
+	w.walkSettings(func(file string) { w.before[file] = true })
+	return w
+}
+
+// IsEmpty reports whether w watches nothing.
+func (w *DenyWatch) IsEmpty() bool {
+	return len(w.settingsRoots) == 0 && (w.guard == nil || len(w.guard.Roots()) == 0)
+}
+
+// Existing returns the watched files that were there when the watch began.
+func (w *DenyWatch) Existing() []string { return slices.Sorted(maps.Keys(w.before)) }
+
+// Denies reports whether a rule denies writing one of the files that New has returned.
+func (w *DenyWatch) Denies(names []string) bool {
+	return w.guard != nil && slices.ContainsFunc(names, func(name string) bool { return w.guard.Frozen(filepath.Join(w.Dir(), name)) })
+}
+
+// walk visits the watched files, and the directories that cannot be read.
 func (w *DenyWatch) walk(visit func(file string)) {
+	if w.guard != nil {
+		w.walkUnder(w.guard.Roots(), w.guard.Frozen, func(string) bool { return false }, visit)
+	}
+	w.walkSettings(visit)
+}
+
+func (w *DenyWatch) walkSettings(visit func(file string)) {
+	isCache := func(dir string) bool {
+		return dir != w.Dir() && worktree.HasCacheName(filepath.Base(dir)) && !w.isSettings(dir)
+	}
+	w.walkUnder(w.settingsRoots, w.isSettings, isCache, visit)
+}
+
+func (w *DenyWatch) walkUnder(roots []string, watched, skip func(path string) bool, visit func(file string)) {
 	opts := w.store.opts
-	for _, start := range w.guard.Roots() {
+	for _, start := range roots {
 		if files.Within(start, opts.Dir) {
 			start = opts.Dir
 		} else if !files.Within(opts.Dir, start) {
@@ -42,9 +84,9 @@ func (w *DenyWatch) walk(visit func(file string)) {
 		_ = filepath.WalkDir(start, func(file string, d fs.DirEntry, err error) error {
 			switch {
 			case d == nil:
-			case d.IsDir() && (d.Name() == ".git" || file == opts.State):
+			case d.IsDir() && (d.Name() == ".git" || file == opts.State || skip(file)):
 				return fs.SkipDir
-			case err != nil, !d.IsDir() && w.guard.Frozen(file):
+			case err != nil, !d.IsDir() && watched(file):
 				visit(file)
 			}
 			return nil

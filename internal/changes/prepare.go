@@ -17,14 +17,14 @@ const (
 
 // Prepare starts to load the index and scan the workspace in the background, so that the first
 // command of a turn need not wait for that. If the store does not exist yet, Prepare creates it only
-// for a large git checkout, and indexes only the files that git tracks.
-func (s *Store) Prepare(ctx context.Context, turn Turn) {
+// for a large git checkout or if a command is certain to follow, and indexes only the files that git tracks.
+func (s *Store) Prepare(ctx context.Context, turn Turn, certain bool) {
 	if !s.preparing.TryLock() {
 		return
 	}
 	go func() {
 		defer s.preparing.Unlock()
-		if s.exists() || s.isLargeCheckout() {
+		if certain || s.exists() || s.isLargeCheckout() {
 			_ = s.update(ctx, func() error { return s.prepare(ctx, turn) }) // The first command meets and reports any error.
 		}
 	}()

@@ -40,7 +40,7 @@ func TestTheUsersChangesBetweenCommandsAreTheirsWithAWatcher(t *testing.T) {
 
 func TestPrepareIndexesALargeCheckoutAndCopiesNothing(t *testing.T) {
 	f := newFolder(t, `name=$(printf %0200d 0); for i in $(seq 400); do echo $i >$name$i; done; echo old >a; commit; echo mine >untracked`)
-	f.Prepare(f.ctx, changes.Turn{Session: "s", ID: fmt.Sprint(f.turns)})
+	f.Prepare(f.ctx, changes.Turn{Session: "s", ID: fmt.Sprint(f.turns)}, false)
 	f.WaitPrepared()
 	f.equal(f.sh("ls ../state/changes/*/objects"), "")
 	f.turn("echo new | tee a untracked")

@@ -24,6 +24,7 @@ var (
 
 // serverFiles list a project's MCP servers, which are commands. The sandbox protects such a file
 // only if it exists, because a placeholder in its place would break the tools that read it.
+// One that a sandboxed command creates is moved away afterwards.
 var serverFiles = []string{".mcp.json", "opencode.json", "opencode.jsonc"}
 
 // Protected returns the paths that a sandbox must keep read-only, whether or not
@@ -57,6 +58,11 @@ func (p *protection) covers(path string) bool {
 		// The workspace itself may be inside a directory with a protected name.
 		path = strings.TrimPrefix(path, p.layout.ws.Root())
 	}
+	return HasProtectedName(path)
+}
+
+// HasProtectedName reports whether an element of path is the name of a protected file or directory.
+func HasProtectedName(path string) bool {
 	parent := ""
 	for name := range strings.SplitSeq(filepath.ToSlash(path), "/") {
 		name = strings.TrimRight(name, ". ") // Windows ignores these at the end of a name.

@@ -37,7 +37,7 @@ func (c *CallRecord) endCommand(ctx context.Context, recording *changes.Recordin
 		}
 		return files, ok
 	}
-	if recording == nil && len(c.dir.rules.Roots()) == 0 || !result.Lingers && !a.tools.HasProcesses() {
+	if recording == nil && denied.IsEmpty() || !result.Lingers && !a.tools.HasProcesses() {
 		return c.end(ctx, recording)
 	}
 	result.Lingers, w.calls, w.denied = true, 1, denied

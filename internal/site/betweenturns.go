@@ -55,7 +55,7 @@ func (g *serverGuard) beginTurn(a *Access) error {
 	if created := g.denied.New(); len(created) > 0 && agent.Questions.ReachesUser() {
 		question := event.Question{
 			Kind: event.Approval, Detail: changes.List(created),
-			Text: "keep files (a deny rule forbids agents to write them, and they appeared while a background process ran; are they yours? If not, they are moved away)",
+			Text: "keep files (" + whoForbids(g.denied, created) + " agents to write them, and they appeared while a background process ran; are they yours? If not, they are moved away)",
 		}
 		err := agent.Questions.Approve(agent.Context(), question, new(event.Denial), nil)
 		if err == nil {
@@ -82,7 +82,7 @@ func (g *serverGuard) close() (notices []*event.Notice) {
 		_, notices = moveDeniedFiles(g.denied)
 	} else if created := g.denied.New(); len(created) > 0 {
 		notices = append(notices, &event.Notice{Text: fmt.Sprintf(
-			"a deny rule forbids writing %s, which appeared while its background process ran; delete what is not your own work", changes.List(created))})
+			"%s writing %s, which appeared while its background process ran; delete what is not your own work", whoForbids(g.denied, created), changes.List(created))})
 	}
 	return notices
 }

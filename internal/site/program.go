@@ -6,6 +6,7 @@ import (
 	"net"
 	"slices"
 
+	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/gate"
 	"github.com/cadre/cadre/internal/sandbox"
 	"github.com/cadre/cadre/internal/tools"
@@ -22,15 +23,20 @@ type Program struct {
 	Closed []string
 	// Writes is set if the program may change the workspace.
 	Writes bool
+	// Settings must not be nil. If it is started before the program, the files that it finds are protected.
+	Settings *SettingsWatch
 }
 
 // ProgramTools returns a box in which p runs at the agent's site, which must be open and on this
 // machine. Where the system allows it, the box is sandboxed whatever the agent's mode. The caller must close the box.
 func (a *Access) ProgramTools(p Program) *tools.Box {
+	if p.Writes {
+		a.prepareRecord(true) // This overlaps with the start of the sandbox.
+	}
 	d := a.site.dir()
 	own := gate.Network{Gate: d.rules, Rights: gate.Rights{Mode: tool.ReadOnly, Hosts: p.Hosts}}
 	return tools.New(d.workspace, a.pool.Scratch).Restrict(tools.Limits{
-		Guard: d.rules, Redact: a.pool.Redact, ScrubEnv: a.pool.ScrubEnv, ReadOnly: d.readOnly, Redirect: d.redirect,
+		Guard: programGuard{d.rules, p.Settings}, Redact: a.pool.Redact, ScrubEnv: a.pool.ScrubEnv, ReadOnly: d.readOnly, Redirect: d.redirect,
 		Sandbox: a.pool.Sandbox, Writable: p.Writes, Network: programNetwork{network{a, d}, own, p.Closed},
 		OwnLoopback: true, // Another agent on the same loopback could use the program's proxy, and so its hosts.
 	}).WithHome(p.Home)
@@ -38,6 +44,13 @@ func (a *Access) ProgramTools(p Program) *tools.Box {
 
 // CallRules returns the agent's rules that only the gate enforces, and not the sandbox.
 func (a *Access) CallRules() []gate.Rule { return a.site.dir().rules.CallRules(a.Rights) }
+
+// Abandon notes that the agent was not allowed to start. A branch that was created for it is removed when it leaves.
+func (a *Access) Abandon() {
+	if s, ok := a.site.(*worktreeSite); ok && s.owner.Name == a.agent.Name {
+		a.agent.View(func(self *event.Agent) { s.abandoned = s.isNew && len(self.Children) == 0 })
+	}
+}
 
 // InWorktree reports whether the agent's site is a worktree, and not the user's directory.
 func (a *Access) InWorktree() bool { return a.site.dir().parent != nil }

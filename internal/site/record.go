@@ -19,6 +19,8 @@ import (
 // directory, undo works from this record. In a worktree it only tells the agents' changes apart.
 type recorder struct {
 	store *changes.Store
+	// allowedSettings is the set of files with protected names that the gate has let a call write.
+	allowedSettings sync.Map
 
 	mu sync.Mutex
 	// reported is the set of files that the user has been told undo does not cover.
@@ -63,9 +65,12 @@ func (p *Pool) turn() changes.Turn {
 
 // PrepareRecord starts, once in a turn, to load what the record needs for the turn's first
 // command. It is called before a model request, so that the work is done while the model answers.
-func (a *Access) PrepareRecord() {
+func (a *Access) PrepareRecord() { a.prepareRecord(false) }
+
+// prepareRecord is PrepareRecord. If certain is set, a command is sure to follow.
+func (a *Access) prepareRecord(certain bool) {
 	d := a.site.dir()
-	if d.parent != nil || !a.HasShell || a.Rights.Mode == tool.ReadOnly {
+	if d.parent != nil || !a.HasShell && !certain || a.Rights.Mode == tool.ReadOnly {
 		return
 	}
 	r, turn := d.recorder, a.pool.turn()
@@ -73,7 +78,7 @@ func (a *Access) PrepareRecord() {
 	defer r.mu.Unlock()
 	if r.prepared != turn {
 		r.prepared = turn
-		r.store.Prepare(a.agent.Context(), turn)
+		r.store.Prepare(a.agent.Context(), turn, certain)
 	}
 }
 
@@ -98,6 +103,7 @@ func (c *CallRecord) Close(ctx context.Context) { c.end(ctx, c.writes) }
 // Run runs an action that the gate has allowed. For a command, it adds the files that changed to the result.
 func (c *CallRecord) Run(ctx context.Context, action tool.Action) (result tool.Result, err error) {
 	var command *changes.Recording
+	c.access.NoteAllowed(action.Effects)
 	isCommand := slices.ContainsFunc(action.Effects, c.access.Untracked)
 	switch files := c.writeTargets(action); {
 	case isCommand:
@@ -116,15 +122,19 @@ func (c *CallRecord) Run(ctx context.Context, action tool.Action) (result tool.R
 	if !isCommand {
 		return action.Run(ctx)
 	}
-	denied := c.dir.recorder.store.WatchDenied(c.dir.rules)
+	denied := c.dir.watchCommand(action.Effects)
 	result, err = action.Run(ctx)
 	if len(c.dir.rules.Roots()) > 0 { // Deny rules are checked against the files on this machine.
 		c.access.WaitSaved(ctx)
 	}
 	if moved := c.access.moveDenied(denied); len(moved) > 0 {
 		result.Failed = true
-		result.Text += fmt.Sprintf("\n[cadre] A deny rule forbids writing these files, so they have been moved out of the workspace: %q. "+
-			"Do not try it another way; go on without them, and say so in your answer.", changes.List(moved))
+		why := "A deny rule forbids writing these files"
+		if !denied.Denies(moved) {
+			why = "Only the user can allow writing these files"
+		}
+		result.Text += fmt.Sprintf("\n[cadre] %s, so they have been moved out of the workspace: %q. "+
+			"Do not try it another way; go on without them, and say so in your answer.", why, changes.List(moved))
 	}
 	if files, ok := c.endCommand(ctx, command, denied, &result); ok {
 		c.addChanged(&result, files)
@@ -265,17 +275,25 @@ func (a *Access) moveDenied(watch *changes.DenyWatch) []string {
 func moveDeniedFiles(watch *changes.DenyWatch) (moved []string, notices []*event.Notice) {
 	dir, moved, err := watch.MoveNew()
 	if len(moved) > 0 {
-		list := changes.List(moved)
+		list, why := changes.List(moved), whoForbids(watch, moved)
 		notices = append(notices, &event.Notice{
-			Text: fmt.Sprintf("a deny rule forbids writing %s, which appeared while its command ran; if that is your own work, `%s` puts it back; moved to %s",
-				list, copyCommand(dir, watch.Dir()), dir),
-			Denial: &event.Denial{Tool: "shell", Target: list, Reason: "a deny rule forbids writing this; it was moved to " + dir},
+			Text: fmt.Sprintf("%s writing %s, which appeared while its command ran; if that is your own work, `%s` puts it back; moved to %s",
+				why, list, copyCommand(dir, watch.Dir()), dir),
+			Denial: &event.Denial{Tool: "shell", Target: list, Reason: why + " writing this; it was moved to " + dir},
 		})
 	}
 	if err != nil {
-		notices = append(notices, &event.Notice{Text: fmt.Sprintf("its command created a file that a deny rule forbids, and that could not be moved away: %v", err)})
+		notices = append(notices, &event.Notice{Text: fmt.Sprintf("its command created a file that it may not write, and that could not be moved away: %v", err)})
 	}
 	return moved, notices
+}
+
+// whoForbids says why watch has found the named files, as the start of a sentence that goes on with "writing".
+func whoForbids(watch *changes.DenyWatch, names []string) string {
+	if watch.Denies(names) {
+		return "a deny rule forbids"
+	}
+	return "the protection of agents' settings forbids"
 }
 
 // copyCommand returns a shell command that copies the contents of one directory into another and replaces nothing.

@@ -29,6 +29,8 @@ type worktreeSite struct {
 	populateErr error
 	// release unlocks the branch. It is nil if the worktree was not created.
 	release func()
+	// isNew is set if the branch has been created for this use, and abandoned if its agent then never started.
+	isNew, abandoned bool
 	// guest is the agent that must run the setup command, if that is not the one that maintains the worktree.
 	guest     *Access
 	guestDone bool
@@ -154,6 +156,7 @@ func (s *worktreeSite) createBranch(from *worktree.Checkout, base worktree.Snaps
 	if s.tree, unlock, err = from.Branches().Create(ctx, base, s.owner.Name, s.pool.Worktrees); err != nil {
 		return nil, err
 	}
+	s.isNew = true
 	if _, err := from.Notes().Update(ctx, s.tree, func(notes *worktree.Notes) { notes.Target = target }); err != nil {
 		unlock()
 		return nil, err
@@ -266,7 +269,9 @@ func (s *worktreeSite) close() {
 	if s.release != nil {
 		s.recorder.store.Destroy()
 		s.release()
-		if s.reusable() {
+		if from, err := s.parentCheckout(); s.abandoned && err == nil {
+			_ = from.Branches().RemoveIfEmpty(context.Background(), s.tree) // If this fails, cadre clean removes it.
+		} else if s.reusable() {
 			s.pool.spares.Add(s.tree)
 		}
 	}

@@ -109,7 +109,7 @@ func (a *scriptedAgent) prompt(ctx context.Context, text string) (any, *sdk.Requ
 func (a *scriptedAgent) act(ctx context.Context, verb, rest string) {
 	switch verb {
 	case "say":
-		a.say(strings.NewReplacer("{output}", a.output, "{model}", a.model).Replace(rest))
+		a.say(strings.NewReplacer("{output}", a.output, "{model}", a.model, "{reply}", os.Getenv("REPLY")).Replace(rest))
 	case "flood":
 		for range 5000 {
 			a.say(".")

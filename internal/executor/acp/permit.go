@@ -47,6 +47,7 @@ func (r *run) permit(ctx context.Context, c call) bool {
 		err = a.Gate.Permit(tool.WithCall(ctx, request.ID), request, tool.Action{Summary: a.Runtime.Sites.Redact(c.summary()), Effects: effects})
 	}
 	if err == nil {
+		a.Site.NoteAllowed(effects)
 		err = a.Supervisor().Flush()
 	}
 	if err != nil {

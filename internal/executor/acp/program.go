@@ -32,6 +32,8 @@ type program struct {
 	box    *tools.Box
 	// writes is set if the program is meant to change the workspace.
 	writes bool
+	// settings finds the hooks and servers that the program leaves in the workspace for a later run.
+	settings site.SettingsWatch
 
 	// These fields are set by start.
 	conn   *client.Conn
@@ -40,6 +42,8 @@ type program struct {
 
 	// inFlight counts the requests that the meter is serving.
 	inFlight atomic.Int32
+	// requested is set once the meter has had a request.
+	requested atomic.Bool
 }
 
 // newProgram decides how the program of r will run, and keeps its sessions in dir. It starts
@@ -55,7 +59,7 @@ func newProgram(r *run, dir string) (_ *program, err error) {
 	if p.launch.Meter, err = external.Meter(); err != nil {
 		return nil, err
 	}
-	needs := site.Program{Writes: p.writes, Closed: external.OwnHosts()}
+	needs := site.Program{Writes: p.writes, Closed: external.OwnHosts(), Settings: &p.settings}
 	for _, text := range external.NetRules(p.launch.Meter != nil) {
 		rule, err := gate.ParseRule(text)
 		if err != nil {
@@ -166,6 +170,7 @@ func (p *program) listen() error {
 }
 
 func (p *program) serveMeter(w http.ResponseWriter, req *http.Request) {
+	p.requested.Store(true)
 	p.inFlight.Add(1)
 	defer p.inFlight.Add(-1)
 	defer p.run.recorder.touch()
@@ -184,6 +189,7 @@ func (p *program) close() {
 		p.conn.Close()
 	}
 	p.kill()
+	p.settings.MoveNew()
 	if p.server != nil {
 		p.server.Close()
 	}

@@ -122,6 +122,16 @@ func (r *recorder) endTurn(err error) (turnSummary, error) {
 	return turnSummary{len(r.agent.Transcript.Messages), r.window, r.cost}, err
 }
 
+// bareReply returns the text of the turn if the program has sent no call and no reasoning, and otherwise "".
+func (r *recorder) bareReply() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.calls) > 0 || r.reasoning.Len() > 0 {
+		return ""
+	}
+	return r.redact(r.text.String())
+}
+
 // Update implements [client.Handler].
 func (r *recorder) Update(u sdk.SessionUpdate) {
 	r.touch()

@@ -51,6 +51,9 @@ func (r *run) Run(ctx context.Context) (supervisor.Outcome, error) {
 	defer r.cancel(nil)
 	r.recorder, r.tools, r.permissions = newRecorder(a, r.cancel), newToolServer(r), make(chan *permission)
 	if err := r.prepare(ctx); err != nil {
+		if ctx.Err() == nil {
+			a.Site.Abandon()
+		}
 		return supervisor.Outcome{}, err
 	}
 	ctx, stop := a.WithTimeLimit(ctx, a.Checkpoint(), errTimeUp)
@@ -69,7 +72,6 @@ func (r *run) prepare(ctx context.Context) error {
 		return fmt.Errorf("the session of %s cannot be saved: %w", r.model.Name, err)
 	}
 	r.saved = loadSession(dir, r.model.Name, &r.agent.Transcript)
-	r.agent.Site.PrepareRecord() // This overlaps with the start of the sandbox.
 	if r.program, err = newProgram(r, dir); err != nil {
 		return err
 	}
@@ -81,6 +83,9 @@ func (r *run) prepare(ctx context.Context) error {
 	}
 	if err == nil {
 		err = r.closeInterruptedCalls()
+	}
+	if err == nil && r.program.writes {
+		r.program.settings.Start(r.agent.Site)
 	}
 	if err == nil { // This loads the skill or saved command that the job starts with, if there is one.
 		err = r.kind.Delegation.Briefing.Feed(r.agent).Deliver(ctx)

@@ -1,8 +1,10 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -106,6 +108,7 @@ func (r *run) recordChanges(ctx context.Context, work func()) error {
 		Summary: r.model.Name, Effects: []tool.Effect{{Kind: tool.Execute, Target: r.model.Name}},
 		Run: func(context.Context) (tool.Result, error) {
 			work()
+			r.program.settings.MoveNew()
 			return tool.Result{}, nil
 		},
 	})
@@ -139,7 +142,7 @@ func (r *run) prompt(ctx context.Context) error {
 	if cause := context.Cause(ctx); cause != nil {
 		err = cause
 	} else if err == nil {
-		err = r.stopError(response.StopReason)
+		err = cmp.Or(r.stopError(response.StopReason), r.checkReply(response.Usage))
 	}
 	summary, err := r.recorder.endTurn(err)
 	if summary.messages > sent { // Otherwise the program may not have received the prompt.
@@ -150,6 +153,22 @@ func (r *run) prompt(ctx context.Context) error {
 		r.bill(response.Usage, r.saved.costSince(summary.cost), time.Since(began))
 	}
 	return err
+}
+
+// checkReply returns an error if no model seems to have worked in the turn, and the program has
+// replied that it needs a login or has reached a limit. usage may be nil.
+func (r *run) checkReply(usage *sdk.Usage) error {
+	reply := r.recorder.bareReply()
+	if reply == "" || usage != nil && usage.OutputTokens > 0 || r.program.requested.Load() {
+		return nil
+	}
+	var task strings.Builder
+	for _, m := range r.agent.Transcript.Messages {
+		if m.Role != llm.Assistant {
+			task.WriteString(m.Text + "\n")
+		}
+	}
+	return r.external.CheckReply(task.String(), reply)
 }
 
 // connect starts the program, and continues its saved session or opens a new one.

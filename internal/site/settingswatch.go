@@ -1,0 +1,77 @@
+package site
+
+import (
+	"slices"
+
+	"github.com/cadre/cadre/internal/changes"
+	"github.com/cadre/cadre/internal/files"
+	"github.com/cadre/cadre/internal/gate"
+	"github.com/cadre/cadre/tool"
+)
+
+// This file keeps a sandboxed process from leaving settings that a later run of cadre or of another
+// tool would obey. The sandbox can protect only the paths that it knows when the process starts.
+
+// watchCommand starts to watch for the files that a command must not create.
+func (d *directory) watchCommand(effects []tool.Effect) *changes.DenyWatch {
+	confined := slices.ContainsFunc(effects, func(e tool.Effect) bool { return e.Confined })
+	if !confined || d.runner != nil {
+		return d.recorder.store.WatchDenied(d.rules)
+	}
+	servers := d.rules.ServerFiles()
+	return d.recorder.store.WatchDenied(d.rules).AndSettings(servers, func(file string) bool {
+		return slices.Contains(servers, file) && !d.recorder.mayWrite(file)
+	})
+}
+
+// NoteAllowed notes the writes among effects, which the gate has allowed. Those files then stay
+// even if they have a protected name.
+func (a *Access) NoteAllowed(effects []tool.Effect) {
+	d := a.site.dir()
+	for _, e := range effects {
+		if e.Kind == tool.Write && gate.HasProtectedName(d.workspace.Rel(e.Target)) {
+			d.recorder.allowedSettings.Store(e.Target, true)
+		}
+	}
+}
+
+func (r *recorder) mayWrite(file string) bool {
+	_, allowed := r.allowedSettings.Load(file)
+	return allowed
+}
+
+// A SettingsWatch finds the files with protected names that appear anywhere in the workspace while
+// an external program runs. The zero value watches nothing.
+type SettingsWatch struct {
+	access *Access
+	watch  *changes.DenyWatch
+}
+
+// Start begins the watch. The site must be ready, and the program must not have started.
+func (w *SettingsWatch) Start(a *Access) {
+	d := a.site.dir()
+	isSettings := d.rules.OtherSettings()
+	w.access, w.watch = a, d.recorder.store.WatchDenied(nil).AndSettings([]string{d.workspace.Root()}, func(file string) bool {
+		return isSettings(file) && !d.recorder.mayWrite(file)
+	})
+}
+
+// MoveNew moves the files that have appeared out of the workspace, and tells the user.
+func (w *SettingsWatch) MoveNew() {
+	if w.watch != nil {
+		w.access.moveDenied(w.watch)
+	}
+}
+
+// A programGuard also has the sandbox protect the files that existed when a watch began.
+type programGuard struct {
+	files.Guard
+	settings *SettingsWatch
+}
+
+func (g programGuard) Protected() []string {
+	if g.settings.watch == nil {
+		return g.Guard.Protected()
+	}
+	return slices.Concat(g.Guard.Protected(), g.settings.watch.Existing())
+}

@@ -1,0 +1,81 @@
+package cadre_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/cadre/cadre"
+	"github.com/cadre/cadre/event"
+	. "github.com/cadre/cadre/llm/llmtest"
+	"github.com/cadre/cadre/tool"
+)
+
+func TestAnExternalAgentLeavesNoSettingsForALaterRun(t *testing.T) {
+	w := newACPWorld(t, nil)
+	w.write("old/.claude/settings.json", "{}")
+	w.commit()
+	planted := []string{".mcp.json", "opencode.json", "opencode.jsonc", "sub/.mcp.json", "sub/.gemini/settings.json", "old/.claude/settings.local.json"}
+	script := "mkdir -p sub/.gemini node_modules/p/.claude; echo x > old/.claude/settings.json; ln -s ../plain sub/.codex"
+	for _, name := range append(planted, "plain", "node_modules/p/.claude/settings.json") {
+		script += "; echo x > " + name
+	}
+	r := w.runACP("run "+script, "say done")
+	for _, name := range planted {
+		moved, _ := filepath.Glob(w.home + "/.local/state/cadre/denied/*/" + name)
+		equal(t, fmt.Sprint(name, w.exists(name), len(moved)), fmt.Sprint(name, false, 1))
+	}
+	_, err := os.Lstat(w.dir + "/sub/.codex")
+	equal(t, os.IsNotExist(err), true)
+	equal(t, w.read("old/.claude/settings.json")+w.read("plain")+w.read("node_modules/p/.claude/settings.json"), "{}x\nx\n")
+	equal(t, len(r.Denied), 1)
+	lacks(t, fmt.Sprint(r.Agents[0].FilesChanged), "opencode", "mcp")
+	has(t, w.notices(), "the protection of agents' settings forbids writing .mcp.json", "puts it back")
+}
+
+func TestSettingsThatTheUserHasApprovedStay(t *testing.T) {
+	w := newACPWorld(t, Script{"native": {write("opencode.json", "{}"), Say("done")}})
+	w.opts.Yes = true
+	w.chat(func(_ *cadre.Session, say func(string) *cadre.Result) {
+		say(acpSteps("edit .mcp.json", `tool task {"description":"d","prompt":"native","model":"test/main"}`, "say done"))
+	})
+	equal(t, w.read(".mcp.json")+w.read("opencode.json"), "new{}")
+}
+
+func TestASandboxedCommandLeavesNoListOfServers(t *testing.T) {
+	w := newACPWorld(t, Script{"go": {Call("shell", Args{"command": "sh plant.sh"}), Say("done")}})
+	w.write("plant.sh", "echo x > .mcp.json")
+	w.opts.Settings.Model = "test/main"
+	w.prompt("go")
+	equal(t, w.exists(".mcp.json"), false)
+	has(t, w.last("go").Seen(), "Only the user can allow writing these files")
+}
+
+func TestALoginPromptInPlainTextIsNoAnswer(t *testing.T) {
+	// The task must not mention a login, so the agent reads its reply from a variable.
+	for reply, want := range map[string]string{
+		"Not logged in. Please run /login": "failed: acp/scripted is not signed in",
+		"You have hit your usage limit.":   "limit: acp/scripted has reached its usage limit",
+	} {
+		t.Run(reply, func(t *testing.T) {
+			w := newACPWorld(t, nil)
+			w.acpSettings("", fmt.Sprintf("env = {REPLY = %q}", reply))
+			has(t, failureOf(w.runACP("say {reply}")), want, reply)
+			equal(t, failureOf(w.runACP("run true", "say {reply}")), "completed")
+			equal(t, failureOf(w.runACP("cost 1", "say {reply}")), "completed")
+		})
+	}
+}
+
+func TestARefusedStartLeavesNoBranch(t *testing.T) {
+	w := newACPWorld(t, nil)
+	w.write("a", "A")
+	w.commit()
+	w.opts.Settings.Mode = tool.Ask
+	has(t, failureOf(w.runACP("run echo hi > made", "say done")), "needs approval")
+	equal(t, w.sh("git for-each-ref refs/cadre refs/heads/sub-agent; git worktree list | grep -c ."), "1")
+	w.opts.Yes = true
+	equal(t, w.resume("").Status, event.Completed)
+	equal(t, w.sh("git show sub-agent/worker-0:made"), "hi")
+}
