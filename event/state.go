@@ -74,7 +74,10 @@ func (s *State) CurrentJob() *Agent {
 // Summary returns the summary of a session, which must have at least one agent.
 func (s *State) Summary() *Summary {
 	job := s.CurrentJob()
-	summary := &Summary{Status: job.Status, Agents: len(s.Agents), Cost: s.Spend.Cost(), VerifyFailed: job.FinalCheck().Failed()}
+	summary := &Summary{Status: job.Status, Agents: len(s.Agents), Cost: s.Spend.Cost(), KnownCost: s.Spend.KnownCost(), VerifyFailed: job.FinalCheck().Failed()}
+	if job.Crashed {
+		summary.Status = Crashed
+	}
 	for _, a := range s.Agents {
 		if a.Unmerged() {
 			summary.Unmerged++

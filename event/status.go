@@ -15,5 +15,8 @@ const (
 	Limit      Status = "limit"      // The agent ran out of turns, tokens or dollars.
 )
 
+// Crashed is the status of a session or a branch, but not of an agent, whose process ended during a job.
+const Crashed Status = "crashed"
+
 // Live reports whether an agent with this status has not ended.
 func (s Status) Live() bool { return s == Queued || s == Running || s == Waiting }

@@ -15,7 +15,7 @@ import (
 )
 
 // Crashed is the status of an agent whose process ended while the agent was running.
-const Crashed event.Status = "crashed"
+const Crashed = event.Crashed
 
 // A Branch is the branch of an isolated agent.
 type Branch struct {

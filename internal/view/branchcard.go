@@ -66,6 +66,11 @@ func BranchCardOf(s *event.State, a *event.Agent, crashed bool) *BranchCard {
 	return c
 }
 
+// BranchCardFor is like [BranchCardOf], but also takes an agent that has worked in another's worktree.
+func BranchCardFor(s *event.State, a *event.Agent, crashed bool) *BranchCard {
+	return BranchCardOf(s, cmp.Or(s.Agent(a.WorktreeOf), a), crashed)
+}
+
 // assess fills in the card of a branch that is waiting to be merged.
 func (c *BranchCard) assess(owner, last *event.Agent, cutOff bool) {
 	c.State, c.Action = BranchReady, "Merge"
@@ -82,6 +87,7 @@ func (c *BranchCard) assess(owner, last *event.Agent, cutOff bool) {
 		c.State = BranchConflict
 	case owner.Merge == event.MergeFailed || c.Check.Tone == Bad:
 		c.State, c.Badge = BranchFailing, cmp.Or(c.Badge, Badge{"Verification failed", Bad})
+		c.Action = "Verify again and merge"
 	}
 	if refusal := owner.MergeRefusal; refusal != nil {
 		c.Refusal = &event.MergeRefusal{Reason: cmp.Or(refusal.Reason, MergeOutcome(owner).Text), Detail: refusal.Detail}

@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"sync/atomic"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -104,6 +105,7 @@ func TestConsoleDoesNotVouchForUnfinishedOrBrokenWork(t *testing.T) {
 	page.sees(onBranch("worker-1", ".badge"), "Verification failed")
 	page.sees(onBranch("worker-1", ".callout"), "worker-2 worked on this branch after worker-1")
 	page.sees(onBranch("worker-1", "summary"), "2 files changed")
+	page.sees(onBranch("worker-1", "button"), "Verify again and merge")
 	page.misses(".evidence button.primary", "")
 	equal(t, page.count(".evidence"), 2)
 	page.inspector().inspect("troubled-branches")
@@ -174,10 +176,46 @@ func TestConsoleKeepsTheWorkAndTheJobThatACrashCutOff(t *testing.T) {
 	page.enter("textarea", "/general Look")
 	page.sees(".markdown", "Looked.")
 	s.settle(session)
-	page.misses(".page-header .badge", "Completed")
+	page.sees(".page-header .badge", "Interrupted")
 	page.click(".page-header button", "Resume")
 	page.sees(".markdown", "All done.")
 	page.sees(".page-header .badge", "Completed")
 	page.showChanges(session)
 	page.sees(".evidence button.primary", "Merge")
+}
+
+func TestConsoleTimelineTellsChecksAndRetriesFromTheModel(t *testing.T) {
+	var tries atomic.Int32
+	flaky := func(turn *llmtest.Turn) error {
+		if tries.Add(1) == 1 {
+			return refuse(503, "busy")(turn)
+		}
+		return write("new.txt", "x\n")(turn)
+	}
+	l := newSoleLab(t, script{"Go": {isolatedWorker("work"), say("Done.")}, "work": {flaky, say("Done.")}})
+	l.settings("verify = 'sleep 0.5'")
+	s := l.service("--mode=auto")
+	session := s.converse(args{"text": "Go"})
+	s.settle(session)
+	page := s.console(session)
+	page.click(".tabs a", "Timeline")
+	page.until(`() => {
+		const bar = [...document.querySelectorAll("[role=option]")].find((row) => row.innerText.includes("worker-0"));
+		return ["Model: ", "Retry pause: ", "Checks: "].every((title) => bar?.textContent.includes(title));
+	}`)
+	page.inspector().inspect("timeline-phases")
+}
+
+func TestTheUIFollowsABranchThroughApprovalMergeAndUndo(t *testing.T) {
+	l := newLab(t, script{"Write": {write("new.txt", "x\n"), refuse(400, "no more")}})
+	l.write(".cadre/config.toml", "verify = 'true'\n")
+	l.settings("allow = ['write:new.txt']")
+	w := l.window(100, 40, "--worktree").sees("╭").says("Write")
+	w.rests("lead did not complete", "half done")
+	w.says("/merge lead").asks("check the merge").press("y", enter).rests("│ merged, as")
+	equal(t, l.read("new.txt"), "x\n")
+	w.says("/undo").rests("no longer merged", "/merge lead")
+	w.says("/redo").rests("│ merged, as")
+	l.cadre("undo").exits(0)
+	w.press("\x1b[I").sees("no longer merged").quits() // The terminal reports that it has the focus again.
 }

@@ -131,7 +131,9 @@ func (c *showCmd) Run(f *flags) error {
 		return printJSON(result)
 	}
 	summary := state.Summary()
-	summary.Status = result.Status // The result also knows whether the session's process has crashed.
+	if result.Status == cadre.Crashed { // The journal alone does not show that the latest process has crashed.
+		summary.Status = cadre.Crashed
+	}
 	lines := []string{screen.Line(fmt.Sprintf("%s · %s · %s", state.Session.ID, view.SessionStatus(*summary, false, 0).Name(), state.Session.Dir)), screen.Line(state.Session.Title), ""}
 	lines = append(append(lines, screen.Tree(state, screen.Layout{})...), "")
 	if err := printLines(append(append(lines, screen.Bill(state)...), view.Totals(state))); err != nil || result.Response == "" {

@@ -84,6 +84,9 @@ func (a *app) handle(msg tea.Msg) {
 		a.cards.field.SetWidth(min(width, maxTextWidth) - 4)
 	case tea.FocusMsg, tea.BlurMsg:
 		a.jobs.ringWhenIdle = msg == tea.BlurMsg{}
+		if msg == (tea.FocusMsg{}) { // the user may have merged or undone something elsewhere
+			a.sessions.refreshBranches()
+		}
 	case tea.BackgroundColorMsg:
 		a.background = msg.Color
 		a.canvas.Theme = paint.NewTheme(a.background, a.trueColor)

@@ -14,6 +14,7 @@ const checkTailLines = 20
 // An evidenceBlock shows what the runtime found on an agent's branch.
 type evidenceBlock struct {
 	*event.Evidence
+	state *event.State
 	agent *event.Agent
 	// seq is the Seq of the event that had the evidence. The agent may have run again since.
 	seq int64
@@ -23,11 +24,21 @@ type evidenceBlock struct {
 
 func (e *evidenceBlock) draw(c canvas) []string {
 	a, width := e.agent, c.textWidth()
-	body := paint.Wrap(join(paint.Line(e.Branch), event.Count(e.Commits, "commit"), c.phrase(view.DiffStat(e.Evidence)...)), width-4)
-	if e.Verify != nil {
-		body = append(body, drawCheck(c.format, e.Verify, width-4)...)
-	}
+	card := &view.BranchCard{Evidence: e.Evidence, Check: view.CheckBadge(e.Verify)}
 	latest, footer := a.ReportSeq == e.seq, ""
+	if latest && !e.aboveDiff { // the diff's page has the warning as a line of its own
+		if now := view.BranchCardFor(e.state, a, !c.busy); now != nil && now.Evidence != nil {
+			card = now // another agent may have worked on the branch since
+		}
+	}
+	found := card.Evidence
+	body := paint.Wrap(join(paint.Line(found.Branch), event.Count(found.Commits, "commit"), c.phrase(view.DiffStat(found)...)), width-4)
+	if found.Verify != nil {
+		body = append(body, drawCheck(c.format, found.Verify, card.Check.Tone, width-4)...)
+	}
+	if card.Warning != "" {
+		body = append(body, paint.Wrap(c.phrase(view.Span{Text: card.Warning, Tone: view.Warn}), width-4)...)
+	}
 	if latest && (a.Merge != "" || a.BranchRemoved) {
 		body = append(body, c.phrase(view.MergeOutcome(a)))
 	}
@@ -38,8 +49,7 @@ func (e *evidenceBlock) draw(c canvas) []string {
 }
 
 // drawCheck draws a run of the verify command, with the end of its output if it failed.
-func drawCheck(f format, c *event.Check, width int) []string {
-	tone := view.CheckBadge(c).Tone
+func drawCheck(f format, c *event.Check, tone view.Tone, width int) []string {
 	lines := remark(f.style(tone), remarkSigns[tone], c.String(), width)
 	if tail := strings.TrimSpace(c.Tail); c.Failed() && tail != "" {
 		shown := paint.Break(paint.Faint.Of(paint.Text(tail)), width-2)

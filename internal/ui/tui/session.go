@@ -63,8 +63,8 @@ func (s *session) apply(e event.Event) {
 
 // crashed reports whether a saved session's process ended during a job that nobody had stopped.
 func (s *session) crashed() bool {
-	root := s.State.Root
-	return root != nil && root.Status.Live() && root.StopReason == ""
+	root := s.State.CurrentJob()
+	return root != nil && (root.Crashed || root.Status.Live() && root.StopReason == "")
 }
 
 // runningChildren counts the running agents other than the lead.
@@ -142,8 +142,10 @@ func (ss *sessions) closeAll() (err error) {
 	return err
 }
 
-// refreshSetup looks the setup up again. Lookups may end in any order, so only the latest one counts.
+// refreshSetup looks up again what a job may have changed: the branches, and the setup.
+// Lookups of the setup may end in any order, so only the latest one counts.
 func (ss *sessions) refreshSetup() {
+	ss.refreshBranches()
 	ss.setupLookups++
 	s, lookup := ss.current, ss.setupLookups
 	ss.loop.background(func() update {
@@ -153,6 +155,15 @@ func (ss *sessions) refreshSetup() {
 				ss.setup, ss.setupErr = setup, err
 			}
 		}
+	})
+}
+
+// refreshBranches has the session check its branches against git. Any correction arrives as an event.
+func (ss *sessions) refreshBranches() {
+	s := ss.current
+	ss.loop.background(func() update {
+		_ = s.core.RefreshBranches(ss.loop.ctx) // /diff and /merge report a problem with git
+		return func() {}
 	})
 }
 

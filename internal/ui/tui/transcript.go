@@ -85,9 +85,11 @@ func (t *transcript) addEntry(entry *view.Entry) {
 	case view.KindNotice:
 		add(&noticeBlock{entry})
 	case view.KindCheck:
-		add(static(func(f format) []string { return withGap(drawCheck(f, entry.Check, f.width)) }))
+		add(static(func(f format) []string {
+			return withGap(drawCheck(f, entry.Check, view.CheckBadge(entry.Check).Tone, f.width))
+		}))
 	case view.KindEvidence:
-		add(&evidenceBlock{Evidence: entry.Evidence, agent: agent, seq: entry.Seq})
+		add(&evidenceBlock{Evidence: entry.Evidence, state: t.session.State, agent: agent, seq: entry.Seq})
 	case view.KindJob:
 		if entry.Text != "" {
 			add(&messageBlock{text: entry.Text})
@@ -191,7 +193,7 @@ func (e *endBlock) draw(c canvas) []string {
 		text = status.Display().Label
 	}
 	lines := remark(c.style(status.Tone()), status.Sign(), text, c.textWidth())
-	if root := e.transcript.session.State.Root; !c.busy && root.ReportSeq == e.entry.Seq && e.transcript.agent == event.Lead {
+	if root := e.transcript.session.State.CurrentJob(); !c.busy && root.ReportSeq == e.entry.Seq && e.transcript.agent == event.Lead {
 		lines = append(lines, "  "+hints(c.textWidth()-2, "/continue", "goes on from here"))
 	}
 	return withGap(lines)

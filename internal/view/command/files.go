@@ -17,9 +17,16 @@ func showDiff(ctx context.Context, in Input) (Result, error) {
 		return showTurnDiff(ctx, in)
 	}
 	var noBranch bool
+	var warning []view.Span
 	in.Session.View(func(s *event.State) {
 		a := s.Agent(in.Args)
-		noBranch = a != nil && !hasBranch(a)
+		if noBranch = a != nil && !hasBranch(a); a == nil {
+			return
+		}
+		// Diff refuses an agent that is running, so one that has not ended was cut off by a crash.
+		if card := view.BranchCardFor(s, a, true); card != nil && card.Warning != "" {
+			warning = []view.Span{{Text: card.Warning, Tone: view.Warn}}
+		}
 	})
 	if noBranch {
 		return Result{}, fmt.Errorf("%s has no diff: only an isolated agent that has ended with changes has one", in.Args)
@@ -28,7 +35,7 @@ func showDiff(ctx context.Context, in Input) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return Result{Title: "Changes by " + in.Args, Diff: diff, Agent: in.Args}, nil
+	return Result{Title: "Changes by " + in.Args, Lines: warning, Diff: diff, Agent: in.Args}, nil
 }
 
 func showTurnDiff(ctx context.Context, in Input) (Result, error) {
