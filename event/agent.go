@@ -69,6 +69,8 @@ type Agent struct {
 	ContextTokens int
 	// Reserved is the budget that is reserved for the requests in flight.
 	Reserved Amount
+	// RemoteTask is set while a remote agent works on a task whose outcome is not recorded yet.
+	RemoteTask *RemoteTaskStarted
 	// Turns counts all of the model's replies, and JobTurns those in the latest job.
 	Turns, JobTurns int
 	ToolCalls       int

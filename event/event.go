@@ -51,7 +51,7 @@ func Bodies() []Body {
 		new(SessionOpened), new(SessionClosed), new(SystemPrompt), new(UndoPoint), new(Notice),
 		new(AgentSpawned), new(AgentResumed), new(StatusChanged), new(DelayChanged), new(StopRequested), new(AgentEnded),
 		new(MessageQueued), new(MessageWithdrawn), new(MessageSent), new(QuestionAsked), new(QuestionAnswered),
-		new(InputAdded), new(BudgetReserved), new(Billed), new(Delta), new(ModelReplied), new(Compacted),
+		new(InputAdded), new(BudgetReserved), new(RemoteTaskStarted), new(Billed), new(Delta), new(ModelReplied), new(Compacted),
 		new(ToolCalled), new(ToolReturned), new(ProcessesEnded),
 		new(WorktreeAssigned), new(WorktreePrepared), new(MergeAttempted), new(BranchRemoved), new(Verified), new(VerifyOutdated),
 		new(TodosUpdated), new(FactsAdded),

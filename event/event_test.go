@@ -39,6 +39,7 @@ const wireFormat = `"type":"session_opened","session":{"id":"i","dir":"/d","titl
 "type":"answered","agent":"a","answer":{"question":1}
 "type":"message","agent":"a","text":"t","status":"checkpoint","message":{"role":"user"},"mail":1,"mail_offset":2,"reports":{"b":1},"skill":true,"omit":{"images":true}
 "type":"reserved","agent":"a","held":{"tokens":1,"cost_usd":2},"unmetered":true
+"type":"remote_task","agent":"a","remote_task":"t","billed_usd":1
 "type":"usage","agent":"a","error":"e","bill":{"model":"m","usage":null,"cost_usd":null},"held":{"tokens":1,"cost_usd":2},"released":{"tokens":4,"cost_usd":5},"took_ns":3
 "type":"delta","agent":"a","text":"t","reasoning":"r"
 "type":"reply","agent":"a","message":{"role":"assistant"},"stop":"end","context_tokens":1,"tool_set":"s","tools":[{"name":"read","schema":{}}]

@@ -145,7 +145,7 @@ func (s *State) end(a *Agent, e Event, b *AgentEnded) {
 	a.Status, a.Response, a.Error, a.Interrupted = b.Status, b.Response, b.Error, b.Interrupted
 	a.Evidence, a.Notes, a.Data, a.Choice = b.Evidence, b.Notes, b.Data, b.Choice
 	a.Stopped, a.StopReason, a.Question, a.Answer, a.CurrentCall = e.Time, "", nil, nil, ""
-	a.FollowUp, a.Delay, a.Crashed = "", "", b.Crashed
+	a.FollowUp, a.Delay, a.Crashed, a.RemoteTask = "", "", b.Crashed, nil
 	a.markNotChosen()
 	s.updateWorktreeOwner(a)
 	s.addReport(a, e.Seq)

@@ -14,9 +14,13 @@ func (s *State) applyTurn(a *Agent, e Event) {
 			a.Spend.Unbilled++
 			s.Spend.Unbilled++
 		}
+	case *RemoteTaskStarted:
+		a.RemoteTask = b
 	case *Billed:
 		s.bill(a, b)
+		a.RemoteTask = a.RemoteTask.after(b)
 	case *ModelReplied:
+		a.RemoteTask = nil
 		a.Turns++
 		a.JobTurns++
 		a.ContextTokens = cmp.Or(b.ContextTokens, a.ContextTokens)

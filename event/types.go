@@ -51,6 +51,9 @@ func (*InputAdded) Type() string { return "message" }
 // Type returns "reserved".
 func (*BudgetReserved) Type() string { return "reserved" }
 
+// Type returns "remote_task".
+func (*RemoteTaskStarted) Type() string { return "remote_task" }
+
 // Type returns "usage".
 func (*Billed) Type() string { return "usage" }
 

@@ -87,7 +87,7 @@ func (*fixture) Traits(spawn *event.Spawn) Traits {
 	case "flow":
 		return Traits{Noun: "flow", Size: 1, Transparent: true}
 	case "fragile":
-		return Traits{Size: 1, TakesSlot: true, ReadsMessages: true, CrashError: errLostInCrash}
+		return Traits{Size: 1, TakesSlot: true, ReadsMessages: true, CrashError: func(*event.Agent) error { return errLostInCrash }}
 	}
 	return Traits{Size: 1, TakesSlot: true, ReadsMessages: true}
 }

@@ -28,9 +28,9 @@ type Traits struct {
 	// Transparent is set if the agent only starts children on behalf of whoever
 	// started it. It then does not count towards the depth of its children.
 	Transparent bool
-	// CrashError, if it is not nil, fails an agent that was running when the
-	// process crashed. Otherwise a resume lets the agent continue.
-	CrashError error
+	// CrashError, if it is not nil, is called for an agent that was running when the process
+	// crashed. An error fails the agent. Otherwise a resume lets the agent continue.
+	CrashError func(*event.Agent) error
 	// Note, if it is not empty, is added to the notes of each of the agent's endings.
 	Note string
 }

@@ -72,7 +72,7 @@ func (s *Supervisor) resume(ctx context.Context, parent *Agent, state *event.Age
 	s.emit(eventsOf(state.Name, bodies...)...)
 	a := s.start(ctx, parent, state)
 	if wasRunning && traits.CrashError != nil {
-		a.startErr = traits.CrashError
+		a.startErr = traits.CrashError(state)
 	}
 	return a
 }

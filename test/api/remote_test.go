@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -107,6 +108,10 @@ func (s *stranger) Execute(ctx context.Context, c *a2asrv.ExecutorContext) iter.
 			case <-ctx.Done():
 				return
 			}
+		case "draw":
+			chart := a2a.NewArtifactEvent(c, &a2a.Part{Content: a2a.Raw{0, 1}, Filename: "../../chart.png", MediaType: "image/png"})
+			yield(chart, nil)
+			yield(a2a.NewArtifactUpdateEvent(c, chart.Artifact.ID, &a2a.Part{Content: a2a.Raw{2, 3}}), nil)
 		case "blue":
 			usd = 1.0
 		}
@@ -306,11 +311,41 @@ func TestACrashNeverSendsARemoteJobTwiceUnasked(t *testing.T) {
 	far := hire(w)
 	_, err := w.tryRun("far")
 	must(t, err)
-	w.crashBefore(eventOf[*event.Billed](w, "far-0"))
+	w.crashBefore(eventOf[*event.RemoteTaskStarted](w, "far-0"))
 	sent := len(far.log)
 	has(t, *w.resume("").Error, "outcome unknown")
 	equal(t, len(far.log), sent)
 	equal(t, w.resume("").OK, true)
+}
+
+func TestAResumeAfterACrashGetsTheRemoteTasksResult(t *testing.T) {
+	for _, billed := range []bool{false, true} {
+		w := newWorld(t, nil)
+		far := hire(w)
+		w.far("blue")
+		if billed {
+			w.crashBefore(eventOf[*event.ModelReplied](w, "far-0"))
+		} else {
+			w.crashBefore(eventOf[*event.Billed](w, "far-0"))
+		}
+		r := w.resume("")
+		equal(t, r.Response, "did blue")
+		equal(t, *r.Usage.Cost, 1.0)
+		equal(t, far.heard(), "1/2 blue")
+	}
+}
+
+func TestARemoteAgentsFilesAreSavedWhole(t *testing.T) {
+	w := newWorld(t, nil)
+	hire(w)
+	report := w.far("draw").Response
+	has(t, report, `[file "../../chart.png", 4 bytes of image/png, saved as `, "did draw")
+	_, path, _ := strings.Cut(report, "saved as ")
+	path, _, _ = strings.Cut(path, "]")
+	has(t, path, "/sessions/", "/out/chart-", ".png")
+	data, err := os.ReadFile(path)
+	must(t, err)
+	equal(t, string(data), "\x00\x01\x02\x03")
 }
 
 func TestReadonlyReachesOnlyARemoteAgentThatIsSaidToRead(t *testing.T) {

@@ -34,13 +34,21 @@ type Kind struct {
 	MaxRetries int
 }
 
-// Traits implements [executor.Kind]. After a crash the remote agent may still be
-// working, so the agent fails, and its parent decides whether to send the job again.
+// Traits implements [executor.Kind].
 func (*Kind) Traits(*event.Spawn) supervisor.Traits {
 	return supervisor.Traits{
-		Noun: "remote agent", Size: 1, TakesSlot: true, ReadsMessages: true, CrashError: errCrashed,
+		Noun: "remote agent", Size: 1, TakesSlot: true, ReadsMessages: true, CrashError: crashError,
 		Note: "it is a remote agent, so all that it says is unverified, and what it did is not known",
 	}
+}
+
+// crashError lets an agent continue after a crash only if its remote task is known. Otherwise the
+// remote agent may or may not be working, so the parent decides whether to send the job again.
+func crashError(state *event.Agent) error {
+	if state.RemoteTask == nil {
+		return errCrashed
+	}
+	return nil
 }
 
 // Check implements [executor.Kind].
@@ -95,6 +103,8 @@ func (r *run) converse(ctx context.Context) (answer string, err error) {
 			err = r.relayQuestion(ctx, history.Reply.Calls[0])
 		case history.ReplyIsFinal:
 			done, err = r.conclude()
+		case r.openTask() != nil: // Newer messages wait in the inbox until that task has ended.
+			err = r.send(ctx)
 		default:
 			r.readInbox()
 			err = r.send(ctx)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cadre/cadre/event"
+	client "github.com/cadre/cadre/internal/extern/a2a"
 	"github.com/cadre/cadre/internal/models"
 	"github.com/cadre/cadre/llm"
 )
@@ -59,7 +60,7 @@ func (r *run) attempt(ctx context.Context) (llm.Reply, error) {
 		return llm.Reply{}, err
 	}
 	a.Slot.Clock.Start()
-	reply, err := r.remote.Send(ctx, a.Transcript.Messages, func(d llm.Delta) { a.Stream(d.Text, d.Reasoning) })
+	reply, err := r.sendOrFollow(ctx)
 	billed := new(event.Billed)
 	if reply.Message != nil {
 		billed.Bill = &event.Bill{Model: a.Spawn.Model, Cost: reply.Cost, Took: time.Since(began)}
@@ -69,4 +70,25 @@ func (r *run) attempt(ctx context.Context) (llm.Reply, error) {
 	}
 	a.Record(billed)
 	return reply, err
+}
+
+func (r *run) sendOrFollow(ctx context.Context) (llm.Reply, error) {
+	a := r.agent
+	on := client.Callbacks{
+		Started: func(task string, billedUSD float64) {
+			a.Record(&event.RemoteTaskStarted{Task: task, BilledUSD: billedUSD})
+		},
+		Delta: func(d llm.Delta) { a.Stream(d.Text, d.Reasoning) },
+		Save:  a.SaveOutput,
+	}
+	if open := r.openTask(); open != nil {
+		return r.remote.Follow(ctx, a.Transcript.Messages, open.Task, open.BilledUSD, on)
+	}
+	return r.remote.Send(ctx, a.Transcript.Messages, on)
+}
+
+// openTask returns the task that the remote agent was working on when cadre crashed, or nil.
+func (r *run) openTask() (open *event.RemoteTaskStarted) {
+	r.agent.View(func(state *event.Agent) { open = state.RemoteTask })
+	return open
 }

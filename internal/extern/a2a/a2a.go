@@ -64,10 +64,19 @@ type thread struct {
 	Billed  float64    `json:"billed_usd,omitempty"` // the part of the task's cost that has already been billed
 }
 
+// Callbacks receive a task's progress and files. All of them must be set.
+type Callbacks struct {
+	// Started is called once the agent is known to be working, with the arguments for [Agent.Follow].
+	Started func(task string, billedUSD float64)
+	// Delta is called as text arrives.
+	Delta func(llm.Delta)
+	Save  SaveFunc
+}
+
 // Send sends the messages that follow the agent's last reply in history, and waits until the
-// agent's task has ended or needs input. It calls the function on as text arrives. An error is
-// marked as retryable only if the agent cannot have received the message.
-func (r *Agent) Send(ctx context.Context, history []*llm.Message, on func(llm.Delta)) (llm.Reply, error) {
+// agent's task has ended or needs input. An error is marked as retryable only if
+// the agent cannot have received the message.
+func (r *Agent) Send(ctx context.Context, history []*llm.Message, on Callbacks) (llm.Reply, error) {
 	agent, err := r.connect(ctx)
 	if err != nil {
 		return llm.Reply{}, err
@@ -85,10 +94,26 @@ func (r *Agent) Send(ctx context.Context, history []*llm.Message, on func(llm.De
 	if err = t.run(ctx, message); err != nil && !t.sent {
 		return llm.Reply{}, err
 	}
-	reply := t.reply(r.name, fmt.Sprint("ask-", len(history)))
+	return r.conclude(ctx, t, history, err)
+}
+
+// Follow is like Send, but sends nothing. It waits for a task that an earlier process has started.
+func (r *Agent) Follow(ctx context.Context, history []*llm.Message, id string, billedUSD float64, on Callbacks) (llm.Reply, error) {
+	agent, err := r.connect(ctx)
+	if err != nil {
+		return llm.Reply{}, err
+	}
+	t := &task{agent: agent, on: on, thread: thread{Task: a2a.TaskID(id), Billed: billedUSD}, announced: true}
+	return r.conclude(ctx, t, history, t.poll(ctx))
+}
+
+// conclude returns the reply for a task that has settled, or that was given up because of err.
+func (r *Agent) conclude(ctx context.Context, t *task, history []*llm.Message, err error) (llm.Reply, error) {
+	output := t.artifacts.report(t.on.Save)
+	reply := t.reply(r.name, fmt.Sprint("ask-", len(history)), output)
 	switch err = cmp.Or(err, t.failure()); {
 	case err != nil:
-		reply.Stop, err = llm.StopError, &llm.Partial{Err: err, Text: t.artifacts.text()}
+		reply.Stop, err = llm.StopError, &llm.Partial{Err: err, Text: output}
 		t.cancel(ctx)
 	case reply.Stop == llm.StopCalls:
 		r.cancelOnStop(ctx, t)

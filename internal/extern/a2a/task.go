@@ -27,7 +27,7 @@ const (
 type task struct {
 	agent   *a2aclient.Client
 	silence time.Duration
-	on      func(llm.Delta)
+	on      Callbacks
 
 	thread
 	status    a2a.TaskStatus
@@ -35,6 +35,7 @@ type task struct {
 	artifacts artifacts
 	cost      *float64 // the cost of the whole task, if the agent reports it
 	sent      bool     // the remote agent may have received the message
+	announced bool     // on.Started has been called
 }
 
 // rejoin continues the task that asked a question. It does nothing if the task has been canceled,
