@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/cadre/cadre/internal/git"
 )
@@ -97,7 +96,7 @@ func (m *merger) propose(ctx context.Context, onto revision, cand candidate, ups
 	if done, err := m.repo.Contains(ctx, upstreamTree, cand.Base, cand.tip); err != nil || done {
 		return skip(Nothing, nil, "it has no changes that the base branch lacks", err)
 	}
-	uncommitted, err := history.uncommittedAtStart(ctx, onto.commit)
+	private, err := history.privateAtStart(ctx, onto.commit)
 	if err != nil {
 		return onto, Outcome{}, err
 	}
@@ -105,63 +104,28 @@ func (m *merger) propose(ctx context.Context, onto revision, cand candidate, ups
 	switch {
 	case err != nil:
 		return onto, Outcome{}, err
-	case slices.ContainsFunc(merged.Conflicts, uncommitted.covers):
+	case slices.ContainsFunc(merged.Conflicts, private.uncommitted.covers):
 		return skip(Conflict, merged.Conflicts, "it builds on uncommitted changes in "+summary(merged.Conflicts)+"; commit those first", nil)
 	case !merged.Clean:
 		return skip(Conflict, merged.Conflicts, "it conflicts with other work in "+summary(merged.Conflicts), nil)
 	case merged.Tree == onto.tree:
 		return skip(Nothing, nil, "your own branch has all its changes, so push that branch", nil)
 	}
-	if copied, err := history.privateCopies(ctx, cand.tip, uncommitted); err != nil || len(copied) > 0 {
-		return skip(Conflict, copied, "it has a copy of "+summary(copied)+", which you have not committed or which a rule denies", err)
+	if copied, err := private.copiedIn(ctx, cand.tip); err != nil || len(copied) > 0 {
+		return skip(Conflict, copied, "it has a copy of content in "+summary(copied)+", which you have not committed or which a rule denies", err)
 	}
-	commit, err := history.replayPublic(ctx, m.committer, onto, merged.Tree, uncommitted)
+	commit, err := history.replayPublic(ctx, m.committer, onto, merged.Tree, private)
 	return revision{commit, merged.Tree}, Outcome{Tree: cand.Tree, Status: AsCommits}, err
 }
 
-// uncommittedAtStart returns the files that had uncommitted changes at the start of
-// the work, unless the commit committed has that version of them.
-func (h branchHistory) uncommittedAtStart(ctx context.Context, committed string) (pathSet, error) {
-	// A branch that starts from another agent's has the snapshots further back in its history.
-	inSnapshots, err1 := h.repo.List(ctx, slices.Concat([]string{"log", "-z", "--format=", "--name-only", "--no-renames", "--no-show-signature"}, onlySnapshots, []string{committed + ".." + h.Base, "--"})...)
-	differing, err2 := h.repo.ChangedPaths(ctx, committed, h.Base)
-	return setOf(filter(inSnapshots, setOf(differing).covers)), errors.Join(err1, err2)
-}
-
-// onlySnapshots are the arguments that make git log select the commits of [Checkout.Snapshot].
-var onlySnapshots = []string{"--basic-regexp", "--author=^cadre <cadre@localhost>$", "--grep=^" + snapshotSubject + "$"}
-
-// privateCopies returns the uncommitted and the denied files of which commit has a copy, or a near copy, under another name.
-func (h branchHistory) privateCopies(ctx context.Context, commit string, uncommitted pathSet) (names []string, err error) {
-	denied, err := h.repo.denied.matcher()
-	if err != nil || denied == nil && len(uncommitted) == 0 {
-		return nil, err
-	}
-	// Each copy is three fields: a status, the old name and the new name.
-	copies, err := h.repo.List(ctx, "diff-tree", "-r", "-z", "-C", "--find-copies-harder", "-l0", "--name-status", "--diff-filter=CR", h.Base, commit)
-	for fields := range slices.Chunk(copies, 3) {
-		from := fields[1]
-		// Git applies a rename to the committed version of a file, so a rename carries no uncommitted change.
-		if private := denied != nil && denied(from) || uncommitted[from] && strings.HasPrefix(fields[0], "C"); private && !h.emptyAtStart(ctx, from) {
-			names = append(names, from)
-		}
-	}
-	return outermost(names), err
-}
-
-func (h branchHistory) emptyAtStart(ctx context.Context, name string) bool {
-	size, _ := h.repo.Text(ctx, "cat-file", "-s", h.Base+":"+name) // A file that cannot be read does not count as empty.
-	return size == "0"
-}
-
 // replayPublic is like replay, but squashes the commits if one of them has a private copy that a later one removes.
-func (h branchHistory) replayPublic(ctx context.Context, committer git.Identity, onto revision, want string, uncommitted pathSet) (string, error) {
+func (h branchHistory) replayPublic(ctx context.Context, committer git.Identity, onto revision, want string, private privateContent) (string, error) {
 	commits, err := h.commitsAfter(ctx, h.Base)
 	if err != nil {
 		return "", err
 	}
 	for _, commit := range commits[:min(len(commits)-1, maxReplayed)] {
-		if copied, err := h.privateCopies(ctx, commit, uncommitted); err != nil {
+		if copied, err := private.copiedIn(ctx, commit); err != nil {
 			return "", err
 		} else if len(copied) > 0 {
 			return h.squash(ctx, committer, h.Base, want, onto.commit)
