@@ -1,7 +1,6 @@
 package site
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/config"
-	"github.com/cadre/cadre/internal/supervisor"
 	"github.com/cadre/cadre/internal/worktree"
 )
 
@@ -67,7 +65,7 @@ func (s *worktreeSite) commit(a *Access, end *event.AgentEnded) error {
 	if err != nil {
 		return err
 	}
-	found, err := from.Branches().Seal(ctx, s.tree, s.commitSubject(agent))
+	found, err := from.Branches().Seal(ctx, s.tree, s.pool.commitMessage(agent))
 	if err != nil {
 		return err
 	}
@@ -88,18 +86,6 @@ func (s *worktreeSite) commit(a *Access, end *event.AgentEnded) error {
 		err = errors.Join(err, s.addEvidence(a, from, found, end))
 	}
 	return err
-}
-
-// commitSubject returns the subject for the commit of an agent's work. If the agent has committed
-// before, the subject is the start of the message that resumed the agent.
-func (s *worktreeSite) commitSubject(agent *supervisor.Agent) string {
-	subject := cmp.Or(agent.Spawn.Description, "Work of "+agent.Name)
-	agent.View(func(self *event.Agent) {
-		if self.Evidence != nil {
-			subject = cmp.Or(self.FollowUp, "Continue: "+subject)
-		}
-	})
-	return fmt.Sprintf("%.70s", strings.Join(strings.Fields(s.pool.Redact(subject)), " "))
 }
 
 // addEvidence verifies the committed work and describes it in end. What the verify command

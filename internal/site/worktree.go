@@ -185,7 +185,7 @@ func (s *worktreeSite) begin(a *Access, from *worktree.Checkout) error {
 	if err := s.openCheckout(); err != nil {
 		return err
 	}
-	if err := from.Notes().Begin(context.Background(), s.tree, s.pool.sessionID()); err != nil {
+	if err := from.Notes().Begin(context.Background(), s.tree, s.pool.sessionID(), s.pool.commitMessage(a.agent)); err != nil {
 		return err
 	}
 	s.checkout = sync.OnceValues(func() (*worktree.Checkout, error) { return from.Branches().Open(context.Background(), s.tree) })

@@ -31,6 +31,8 @@ type Notes struct {
 
 	// Session is the id of the session that last worked in the tree.
 	Session string `json:"session,omitempty"`
+	// Message is the commit message for the work, in case its agent crashes before it has been committed.
+	Message string `json:"message,omitempty"`
 	// Open is set while agents work in the tree. If no process holds an open tree, its session has crashed.
 	Open bool `json:"open,omitempty"`
 	// Ending is the status with which the tree's agent last ended.
@@ -167,8 +169,8 @@ func (s NoteStore) commandOutput(ctx context.Context, t Tree, known []string) ([
 }
 
 // Begin notes that a session's agents have started to work in a tree. The caller clears [Notes.Open] when they have ended.
-func (s NoteStore) Begin(ctx context.Context, t Tree, session string) error {
-	_, err := s.Update(ctx, t, func(notes *Notes) { notes.Session, notes.Open = session, true })
+func (s NoteStore) Begin(ctx context.Context, t Tree, session, message string) error {
+	_, err := s.Update(ctx, t, func(notes *Notes) { notes.Session, notes.Message, notes.Open = session, message, true })
 	if err != nil || !s.checkout.isUsers() { // only the user's checkout is shared by several sessions
 		return err
 	}

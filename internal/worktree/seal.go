@@ -33,12 +33,12 @@ func (e Evidence) DescribeOmitted(notes Notes, t Tree) string {
 	if len(omitted) == 0 {
 		return ""
 	}
+	why := fmt.Sprintf("git ignores or a deny rule hides, or are repositories of their own or new files over %d MB", MaxUntrackedMB)
 	dir := t.Dir // A worktree that has omitted changes is never reused.
 	if len(e.Omitted) == 0 {
-		dir = cmp.Or(notes.Output, dir)
+		why, dir = "git ignores", cmp.Or(notes.Output, dir)
 	}
-	return fmt.Sprintf("no merge will bring its changes in %.300s, which git ignores or a deny rule hides, or are repositories of their own or new files over %d MB; they are in %s",
-		strings.Join(omitted, ", "), MaxUntrackedMB, dir)
+	return fmt.Sprintf("no merge will bring its changes in %.300s, which %s; they are in %s", strings.Join(omitted, ", "), why, dir)
 }
 
 // Seal commits a tree's working files to its branch, whatever the agent has done to its HEAD or
@@ -86,7 +86,7 @@ func (w *lockedBranch) commit(ctx context.Context, message string) (omitted []st
 	}
 	committed, err := w.repo.TreeOf(ctx, tip)
 	if err == nil && work.tree != committed {
-		tip, err = w.repo.Commit(ctx, w.repo.User(ctx), cmp.Or(strings.TrimSpace(message), "Work of "+w.record.Name), work.tree, tip)
+		tip, err = w.repo.Commit(ctx, w.repo.User(ctx), w.commitMessage(message), work.tree, tip)
 	}
 	if err != nil {
 		return nil, err
@@ -96,6 +96,15 @@ func (w *lockedBranch) commit(ctx context.Context, message string) (omitted []st
 		return nil, err
 	}
 	return work.omitted, os.Rename(work.stage.File, w.checkout.IndexFile())
+}
+
+// commitMessage returns message or, if that is empty, the one in the tree's notes.
+func (w *lockedBranch) commitMessage(message string) string {
+	if strings.TrimSpace(message) != "" {
+		return message
+	}
+	notes, _ := w.parent.Notes().Get(w.record.Tree) // Damaged notes must not prevent the commit.
+	return cmp.Or(notes.Message, "Work of "+w.record.Name)
 }
 
 // stagedWork is an agent's working files, ready to be committed.

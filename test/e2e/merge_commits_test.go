@@ -104,3 +104,38 @@ func TestAnAgentsMergeRunsHooksOnlyIfThePersonApprovesIt(t *testing.T) {
 	w.asks("merge", "commit hooks").press("y", enter).rests("Merged it.").quits()
 	equal(t, l.read("second")+l.read("../hook.log"), "xran\n")
 }
+
+func TestMergedCommitsSayWhatWasAsked(t *testing.T) {
+	long := "Explain the rounding of prices in the manual, so that nobody has to read the source for it"
+	l := newLab(t, script{
+		"Fix issue 39": {write("a", "x"), say("ok")}, "Tidy": {write("b", "x"), say("ok")},
+		"Explain": {write("c", "x"), say("ok")}, "Try": {write("d", "x"), say("ok")},
+	})
+	merged := func(words ...string) *output {
+		l.cadre(append(words, "--isolate", "--mode", "auto")...).exits(0)
+		l.cadre("merge", "all").exits(0)
+		return l.sh("git log -1 --format=%B").stdout
+	}
+	merged("map", "worker", "Fix issue {item}.", "39").is("Fix issue 39\n\n")
+	merged("map", "worker", "Tidy the imports", "b.go").is("b.go: Tidy the imports\n\n")
+	merged("run", "worker", long).is("Explain the rounding of prices in the manual, so that nobody has to…\n\n" + long + "\n\n")
+	merged("run", "worker", "Try harder", "--best-of", "2").is("Try harder\n\n")
+}
+
+func TestWorkThatIsMergedAfterACrashSaysWhatWasAsked(t *testing.T) {
+	asked := newSignal()
+	l := newLab(t, script{"Add a": {write("a", "x"), all(asked.give, hang)}})
+	p := l.start("run", "worker", "Add a", "--isolate", "--mode", "auto")
+	asked.await(t, 1)
+	p.kill()
+	l.cadre("merge", "worker-0").exits(0)
+	l.sh("git log -1 --format=%s").stdout.is("Add a\n")
+}
+
+func TestTheUISquashesAndMentionsAnIgnoredFile(t *testing.T) {
+	l := newLab(t, script{"job": {write("a", "x"), write(".env", "K=1"), say("Coded.")}})
+	l.write(".git/info/exclude", ".env\n")
+	w := l.ui("--isolate", "--mode", "auto").says("/run worker job").rests("Coded.")
+	w.says(`/merge worker-0 --squash --message "Don't stop"`).rests("merged 1 file as commits", "sub-agent/worker-0: no merge will bring its changes in .env").quits()
+	l.sh("git log --format=%s").stdout.is("Don't stop\nStart\n")
+}

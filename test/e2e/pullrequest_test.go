@@ -71,18 +71,21 @@ func TestAPullRequestRefusesWhatIsPrivate(t *testing.T) {
 		"do copy":   {shell("cp draft copy"), say("ok")},
 		"do move":   {shell("mv draft moved"), say("ok")},
 		"do secret": {shell("echo token = " + token[:10] + "''" + token[10:] + " > config"), say("ok")},
+		"do quote":  {shell("seq 200 > long; sed 's/^/  /' essay >> long"), say("ok")},
 		"do vault":  {write("vault", "x\n"), say("ok")},
 	}).forge("github.com")
 	f.write("draft", "PRIVATE\n")
-	f.cadre("map", "worker", "do {item}", "edit", "copy", "move", "secret", "vault", "--isolate", "--mode", "auto").exits(0)
+	f.write("essay", "Nobody has read this first line.\nNor has anybody read the second.\nThe third is the most private.\n")
+	f.cadre("map", "worker", "do {item}", "edit", "copy", "move", "secret", "vault", "quote", "--isolate", "--mode", "auto").exits(0)
 	f.cadre("pr", "worker-0", "--yes").complains(1, "builds on uncommitted changes in draft")
-	f.cadre("pr", "worker-1", "--yes").complains(1, "a copy of draft")
+	f.cadre("pr", "worker-1", "--yes").complains(1, "a copy of content in draft")
 	f.cadre("pr", "worker-2", "--yes").complains(1, "nothing to publish")
+	f.cadre("pr", "worker-5", "--yes").complains(1, "a copy of content in essay")
 	f.cadre("pr", "worker-3", "--yes").complains(2, "a secret to config")
 	f.cadre("pr", "worker-4", "--yes", "--deny", "read:vault").complains(2, "vault, which a rule denies")
 	f.git("branch").is("* main\n")
 
-	f.sh("git add draft; git commit -qm 'Share the draft'").exits(0)
+	f.sh("git add draft essay; git commit -qm 'Share the draft'").exits(0)
 	f.cadre("pr", "worker-0", "--yes").exits(0).stderr.has("1 commit of your own", "Share the draft")
 	f.git("show " + f.request().Head + ":draft").is("PRIVATE\nmore\n")
 

@@ -52,21 +52,6 @@ func showTurnDiff(ctx context.Context, in Input) (Result, error) {
 	return Result{Title: "Changes of the last turn", Diff: diff}, nil
 }
 
-func merge(ctx context.Context, in Input) (r Result, err error) {
-	merges, err := in.Session.Merge(ctx, in.Args)
-	if err == nil && len(merges) == 0 {
-		return say(view.Quiet, "There is nothing to merge."), nil
-	}
-	for _, m := range merges {
-		line := view.Span{Text: strings.TrimSpace(m.Tree.Branch + ": " + m.Summary + "\n" + m.Detail), Tone: view.Bad}
-		if m.OK {
-			line.Tone = view.Good
-		}
-		r.Lines = append(r.Lines, line)
-	}
-	return r, err
-}
-
 // A Revert is an undo or a redo. The command line shares it with the slash commands.
 type Revert struct {
 	// Name is the command's name, and Opposite that of the command which takes it back.

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"strings"
 )
 
 // parseAgentAndFlags parses arguments that have at most one agent's name, before or after the flags.
@@ -18,7 +19,9 @@ func parseAgentAndFlags(args string, flags *flag.FlagSet) (agent string, err err
 		err = flags.Parse(flags.Args()[1:])
 	}
 	if err != nil {
-		return "", fmt.Errorf("%v; %w", err, ErrUsage)
+		var known []string
+		flags.VisitAll(func(f *flag.Flag) { known = append(known, "--"+f.Name) })
+		return "", fmt.Errorf("%w (the flags are %s); %w", err, strings.Join(known, ", "), ErrUsage)
 	} else if flags.NArg() > 0 {
 		return "", fmt.Errorf("%q is one argument too many, so put a text of several words in quotes; %w", flags.Arg(0), ErrUsage)
 	}

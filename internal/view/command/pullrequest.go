@@ -52,9 +52,9 @@ func DescribePlan(plan *cadre.PullRequestPlan) Result {
 		names[i] = a.Name
 	}
 	r := Result{Title: "Pull request: " + plan.Title, Diff: plan.Diff, Table: &Table{Rows: [][]string{
-		{"Work of", fmt.Sprintf("%.300s", strings.Join(names, ", "))},
-		{"Push to", plan.Branch + " on " + plan.Remote},
-		{"For", plan.Base + " of " + plan.Repository},
+		{"Agents", fmt.Sprintf("%.300s", strings.Join(names, ", "))},
+		{"Branch", plan.Branch + " on " + plan.Remote},
+		{"Base", plan.Base + " of " + plan.Repository},
 	}}}
 	if plan.Verify != nil && plan.Verify.Passed {
 		r.Lines = []view.Span{{Text: "Verify passed on exactly these files: " + plan.Verify.Command, Tone: view.Good}}
