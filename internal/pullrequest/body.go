@@ -30,7 +30,7 @@ func (p *Publisher) title(ctx context.Context, proposal worktree.Proposal, wante
 		if err != nil {
 			return "", err
 		}
-		if wanted = append(subjects, "Work of "+proposal.Trees[0].Name)[0]; len(proposal.Trees) > 1 {
+		if wanted = append(subjects, "Work of "+proposal.Trees[0].Name)[0]; len(subjects) > 1 && len(proposal.Trees) > 1 {
 			wanted += ", and " + event.Count(len(proposal.Trees)-1, "more change")
 		}
 	}

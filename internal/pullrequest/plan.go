@@ -20,6 +20,8 @@ import (
 type Options struct {
 	// Title is the title of a new pull request. The default is the subject of its first commit.
 	Title string
+	// Message, if it is not empty, makes one commit with this message of all the work that is not yet published.
+	Message string
 	// Base is the branch that is to get the work. The default is the remote's
 	// counterpart of the branch on which the work began, or else the remote's default branch.
 	Base string
@@ -109,6 +111,11 @@ func (p *Publisher) Plan(ctx context.Context, list []branches.Branch, opts Optio
 	}
 	if err := p.verify(ctx, &stored, checks); err != nil {
 		return nil, err
+	}
+	if message := strings.TrimSpace(opts.Message); message != "" {
+		if err := p.checkout.Branches().SquashProposal(ctx, &stored.Proposal, message); err != nil {
+			return nil, err
+		}
 	}
 	if stored.Title, err = p.title(ctx, stored.Proposal, opts.Title, checks); err != nil {
 		return nil, err

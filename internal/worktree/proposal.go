@@ -167,6 +167,18 @@ func (b Branches) VerifyProposal(ctx context.Context, p *Proposal, o MergeOption
 	return ok, report, err
 }
 
+// SquashProposal replaces the commits of p that are not yet published with one that has message.
+func (b Branches) SquashProposal(ctx context.Context, p *Proposal, message string) error {
+	if p.Commit == p.Published {
+		return nil
+	}
+	tree, err := b.repo.TreeOf(ctx, p.Commit)
+	if err == nil {
+		p.Commit, err = b.repo.Commit(ctx, b.repo.User(ctx), message, tree, p.Published)
+	}
+	return err
+}
+
 // CommitProposal passes the commits of p that are not yet published through the user's hooks
 // and signs them. If the hooks change files, the result must pass o.Verify, unless that is nil.
 func (b Branches) CommitProposal(ctx context.Context, p *Proposal, o MergeOptions) error {

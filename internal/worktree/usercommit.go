@@ -105,6 +105,9 @@ func (u userCommitter) runHooks(ctx context.Context, w linkedTree, who git.Ident
 		return "", "", err
 	}
 	if err := u.hooks.Run(ctx, git.AsUser(c.root, u.options.UserEnv(c.root)).WithEnv(who...), messageFile); err != nil {
+		if refusal, ok := errors.AsType[*git.HookError](err); ok && refusal.Hook == "commit-msg" {
+			err = fmt.Errorf("%w\nto write the commit's message yourself, pass --message TEXT", err)
+		}
 		return "", "", &CommitError{err}
 	}
 	text, err := os.ReadFile(messageFile)

@@ -76,5 +76,5 @@ func TestAResumedChildsCommitHasItsOwnSubjectAndItsBranchItsLatestVerdict(t *tes
 	})
 	w.opts.Settings.Verify = "! grep -q bad f"
 	w.prompt("go")
-	equal(t, w.git("log -2 --format=%s sub-agent/general-0"), "Fix the test.\nwork\n")
+	equal(t, w.git("log -2 --format=%s sub-agent/general-0"), "Fix the test\nwork\n")
 }

@@ -87,6 +87,30 @@ func TestAPullRequestIsSignedAndPassesTheHooksOnceThePersonAgrees(t *testing.T) 
 	f.sh("git log -2 --format=%G? origin/" + head + "; git show origin/" + head + ":a").stdout.is("G\nG\nNEW\n")
 }
 
+func TestAMessageThatAHookRefusesCanBeReplaced(t *testing.T) {
+	f := newLab(t, script{"do a": {write("a", "x"), say("ok"), write("c", "x"), say("ok")}, "do b": {write("b", "x"), say("ok")}}).forge("github.com")
+	// As with Husky, the hooks are in an ignored folder, which a scratch worktree lacks.
+	f.gitHook("commit-msg", `env > ~/hook.env; grep -q '^feat: ' "$1" || { echo use a type; exit 1; }`)
+	f.sh("mv .git/hooks .checks && echo .checks > .git/info/exclude && git config core.hooksPath .checks").exits(0)
+	f.isolated("do a").exits(0)
+	f.cadre("pr", "worker-0", "--yes").complains(1, "nothing was pushed", "use a type", "pass --message")
+	f.with("GH_TOKEN=dummy-forge-token").cadre("pr", "worker-0", "--yes", "--message", "feat: a\n\nWhy.").exits(0)
+	f.sh("cat ../hook.env").exits(0).stdout.lacks(key, "dummy-forge-token")
+	f.cadre("resume", "-p", "Add c").exits(0)
+	f.cadre("pr", "worker-0", "--yes", "--message", "feat: c").exits(0).stderr.lacks("replaces")
+	f.cadre("pr", "worker-0", "--yes", "--message", "feat: nothing new").exits(0)
+	equal(t, f.request().Title, "feat: a")
+	f.git("log --format=%s --name-only main.." + f.request().Head).is("feat: c\n\nc\nfeat: a\n\na\n")
+
+	f.cadre("map", "worker", "do {item}", "a", "b", "--isolate", "--mode", "auto").exits(0)
+	f.cadre("pr", "all", "--yes", "--message", "feat: both").exits(0)
+	equal(t, f.requests()[1].Title, "feat: both")
+	f.cadre("merge", "all").complains(1, "nothing was merged", "use a type", "pass --message")
+	f.cadre("merge", "all", "--message", "feat: both").exits(0)
+	f.sh("cat ../hook.env").exits(0).stdout.lacks(key)
+	f.sh("git log --format=%s").stdout.is("feat: both\nStart\n")
+}
+
 func TestAnAgentsMergeRunsHooksOnlyIfThePersonApprovesIt(t *testing.T) {
 	lead := func(task string) script {
 		return script{
@@ -138,4 +162,19 @@ func TestTheUISquashesAndMentionsAnIgnoredFile(t *testing.T) {
 	w := l.ui("--isolate", "--mode", "auto").says("/run worker job").rests("Coded.")
 	w.says(`/merge worker-0 --squash --message "Don't stop"`).rests("merged 1 file as commits", "sub-agent/worker-0: no merge will bring its changes in .env").quits()
 	l.sh("git log --format=%s").stdout.is("Don't stop\nStart\n")
+}
+
+func TestConsoleShowsASquashInProgress(t *testing.T) {
+	l := newSoleLab(t, script{"job": {write("a", "x"), say("Done.")}})
+	l.gitHook("pre-commit", "until test -e ~/go-on; do sleep 0.05; done")
+	s := l.service("--mode=auto")
+	session := s.converse(args{"text": "job", "worktree": true})
+	s.settle(session)
+	page := s.console(session)
+	page.enter("textarea", `/merge --message "One commit" lead`)
+	page.click("a, button", "Changes")
+	page.sees(".evidence button", "Merging…")
+	l.write("../go-on", "")
+	page.sees(".evidence .badge", "Merged")
+	l.sh("git log --format=%s").stdout.is("One commit\nStart\n")
 }

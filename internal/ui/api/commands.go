@@ -135,7 +135,7 @@ func runCommand(ctx context.Context, c *conversation, cmd *command.Command, args
 	} else if cmd.Name == "merge" || cmd.Name == "pr" { // Both can ask about their check, and a reload must not stop them halfway.
 		var merged string
 		if cmd.Name == "merge" {
-			merged, _, _ = strings.Cut(args, " ")
+			merged, _, _ = command.ParseMerge(args) // The command itself reports bad arguments.
 		}
 		ctx, done := c.beginMerge(ctx, merged)
 		_, err = execute(ctx, session)

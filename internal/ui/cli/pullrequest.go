@@ -17,6 +17,7 @@ import (
 type prCmd struct {
 	Name    string `arg:"" name:"agent" help:"Name an agent or a branch, or write \"all\" for one pull request with all the completed work of the latest session."`
 	Title   string `placeholder:"TEXT" help:"Give a new pull request this title, instead of the subject of its first commit."`
+	Message string `placeholder:"TEXT" help:"Publish the new work as one commit with this message."`
 	Base    string `placeholder:"BRANCH" help:"Open the pull request against this branch, instead of the one on which the work began."`
 	Preview bool   `help:"Show the description and the diff, and publish nothing."`
 }
@@ -73,7 +74,7 @@ func (c *prCmd) plan(ctx context.Context, repo *cadre.Repository) (_ *cadre.Pull
 	for _, b := range chosen.Unfinished {
 		warn(fmt.Sprintf("left out %s (%s), which did not complete; to publish its work anyway, run `cadre pr %s`", b.Name, b.Status, b.Branch))
 	}
-	return repo.PlanPullRequest(ctx, chosen.Ready, cadre.PullRequestOptions{Title: c.Title, Base: c.Base, All: c.Name == "all"})
+	return repo.PlanPullRequest(ctx, chosen.Ready, cadre.PullRequestOptions{Title: c.Title, Message: c.Message, Base: c.Base, All: c.Name == "all"})
 }
 
 func printPlan(r command.Result) {

@@ -11,13 +11,11 @@ import (
 )
 
 func merge(ctx context.Context, in Input) (r Result, err error) {
-	flags := flag.NewFlagSet("merge", flag.ContinueOnError)
-	squash, message := flags.Bool("squash", false, ""), flags.String("message", "", "")
-	agent, err := parseAgentAndFlags(in.Args, flags)
-	if err != nil || agent == "" {
-		return r, cmp.Or(err, ErrUsage)
+	agent, options, err := ParseMerge(in.Args)
+	if err != nil {
+		return r, err
 	}
-	merges, err := in.Session.Merge(ctx, agent, MergeOptions(*squash, *message)...)
+	merges, err := in.Session.Merge(ctx, agent, options...)
 	if err == nil && len(merges) == 0 {
 		return say(view.Quiet, "There is nothing to merge."), nil
 	}
@@ -32,6 +30,16 @@ func merge(ctx context.Context, in Input) (r Result, err error) {
 		}
 	}
 	return r, err
+}
+
+// ParseMerge parses the arguments of /merge.
+func ParseMerge(args string) (agent string, options []cadre.MergeOption, err error) {
+	flags := flag.NewFlagSet("merge", flag.ContinueOnError)
+	squash, message := flags.Bool("squash", false, ""), flags.String("message", "", "")
+	if agent, err = parseAgentAndFlags(args, flags); err != nil || agent == "" {
+		return "", nil, cmp.Or(err, ErrUsage)
+	}
+	return agent, MergeOptions(*squash, *message), nil
 }
 
 // MergeOptions returns the options of a merge that the user has asked for. A message implies a squash.

@@ -16,6 +16,7 @@ func pullRequest(ctx context.Context, in Input) (Result, error) {
 	var opts cadre.PullRequestOptions
 	flags := flag.NewFlagSet("pr", flag.ContinueOnError)
 	flags.StringVar(&opts.Title, "title", "", "")
+	flags.StringVar(&opts.Message, "message", "", "")
 	flags.StringVar(&opts.Base, "base", "", "")
 	yes, planID := flags.Bool("yes", false, ""), flags.String("confirm", "", "")
 	agent, err := parseAgentAndFlags(in.Args, flags)
