@@ -1,11 +1,17 @@
 package gate
 
 import (
+	"context"
 	"fmt"
+	"time"
 
 	"github.com/cadre/cadre/internal/gate/shell"
+	"github.com/cadre/cadre/internal/git"
 	"github.com/cadre/cadre/tool"
 )
+
+// gitCheckTimeout ends the check of git's settings, which can include a file that never ends.
+const gitCheckTimeout = 20 * time.Second
 
 // ReadsOnly reports whether a command is known to be read-only. Rules play no part in the answer.
 func (g *Gate) ReadsOnly(command string) bool {
@@ -99,10 +105,27 @@ func (g *Gate) judgeUnsandboxed(r Rights, sc shell.Script) Decision {
 			return d
 		}
 	}
+	if err := g.checkGitSettings(effects.GitDirs); err != nil && r.readOnly() {
+		return Decision{Deny, fmt.Sprintf("this agent is readonly, and %v. Use the read, glob and grep tools", err)}
+	} else if err != nil {
+		return Decision{Ask, "runs git, and " + err.Error()}
+	}
 	if effects.UsesRule {
 		return g.checkProtectedWrites(sc)
 	}
 	return Decision{Verdict: Allow}
+}
+
+// checkGitSettings returns an error if git could run an untrusted program when it reads in one of dirs.
+func (g *Gate) checkGitSettings(dirs []string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), gitCheckTimeout)
+	defer cancel()
+	for _, dir := range dirs {
+		if err := git.CheckReading(ctx, dir, g.layout.ws.Env()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // checkProtectedWrites asks about a command that may write a protected path,

@@ -55,6 +55,9 @@ type Workspace interface {
 	// Getenv returns the value that commands see for an environment variable,
 	// which may differ from the value in this process.
 	Getenv(name string) string
+
+	// Env returns the whole environment of commands.
+	Env() []string
 }
 
 // A Gate judges the effects of every tool in one workspace.

@@ -30,7 +30,7 @@ const (
 // objects, and fixes the format of git's output.
 const unattendedConfig = `core.hooksPath=` + os.DevNull + ` core.fsmonitor=false core.askPass= core.safecrlf=false core.quotePath=false
 	gc.auto=0 maintenance.auto=false submodule.recurse=false checkout.workers=0 merge.conflictStyle=merge
-	i18n.commitEncoding=UTF-8 i18n.logOutputEncoding=UTF-8 color.ui=false color.grep=false
+	i18n.commitEncoding=UTF-8 i18n.logOutputEncoding=UTF-8 color.ui=false color.grep=false log.showSignature=false
 	lfs.url=file:///none lfs.skipDownloadErrors=true`
 
 // ErrTooLong means that a command printed more than [Command.WithLimit] allows.

@@ -71,7 +71,7 @@ func (c *listCache) list(ctx context.Context, w *files.Workspace, repo string) [
 	if ok && os.SameFile(index, cached.index) && index.ModTime().Equal(cached.index.ModTime()) && index.Size() == cached.index.Size() {
 		return cached.paths
 	}
-	paths, err := git.New(repo, w.Env()).List(ctx, "ls-files", "-z")
+	paths, err := git.New(repo, w.Env()).WithoutFetching().List(ctx, "ls-files", "-z")
 	if err != nil {
 		return nil
 	}

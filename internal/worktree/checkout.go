@@ -65,6 +65,9 @@ func Open(ctx context.Context, dir string, env []string) (*Checkout, error) {
 	if err = cmp.Or(err, <-tooOld); err != nil {
 		return nil, openError(dir, err)
 	}
+	if cmd, err = cmd.WithoutUntrustedPrograms(ctx, paths[1], paths[2]); err != nil {
+		return nil, err
+	}
 	c := newCheckout(cmd, paths[0], paths[1], paths[2])
 	if c.prefix, err = filepath.Rel(c.root, dir); err != nil {
 		return nil, err

@@ -91,9 +91,12 @@ func listOnly(p *parsedArgs) (access, error) {
 
 // checkRepository returns an error if git, started in dir, might find a bare repository. A bare
 // repository consists of ordinary files, so a clone or an edit can create one, and its settings
-// can name programs for git to run.
-func (in *inspector) checkRepository(dir string) error {
+// can name programs for git to run. If git only reads with args, dir is added to [Effects.GitDirs].
+func (in *inspector) checkRepository(dir string, args []string) error {
 	dir, err := in.resolve(dir, ".")
+	if _, writes := git(args); writes == nil {
+		in.GitDirs = paths.Union(in.GitDirs, []string{dir})
+	}
 	for ; err == nil; dir = filepath.Dir(dir) {
 		if paths.IsFile(filepath.Join(dir, "HEAD")) {
 			return fmt.Errorf("%s may be a bare repository, whose settings can run programs", dir)

@@ -34,6 +34,9 @@ type Effects struct {
 	Reads  []string
 	Writes []string // the targets of output redirections
 
+	// GitDirs are the directories in which git starts to read. Its settings there may name programs.
+	GitDirs []string
+
 	// UsesRule is true if some part of the command passed because an allow rule
 	// matches it. Reads and Writes do not include what such a program does.
 	UsesRule bool
@@ -183,7 +186,7 @@ func (in *inspector) call(cmd *syntax.CallExpr, dirs []string) (out outcome, err
 			next, err = in.cd(dir, args[1:])
 		case in.matchesRule(args):
 			if in.UsesRule = true; args[0] == "git" {
-				err = in.checkRepository(dir)
+				err = in.checkRepository(dir, args[1:])
 			}
 		default:
 			in.unmatched = args

@@ -76,7 +76,7 @@ const grepOptions = `-# -acEFGhHiIlLnoPqrvwz -ABCem= -f< --regexp= --file< --rec
 func (in *inspector) run(dir, name string, args []string) error {
 	a, err := programAccess(name, args)
 	if err == nil && name == "git" {
-		err = in.checkRepository(dir)
+		err = in.checkRepository(dir, args)
 	}
 	if err != nil {
 		return fmt.Errorf("%.40q: %w", name, err)
