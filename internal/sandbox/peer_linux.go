@@ -50,7 +50,9 @@ func fromOtherUser(conn net.Conn) bool {
 // describeSocket asks the kernel about the TCP socket that is connected from source to destination.
 func describeSocket(source, destination netip.AddrPort) (answer socketAnswer, err error) {
 	const allStates, anyCookie = ^uint32(0), ^uint64(0)
-	query := socketQuery{Family: unix.AF_INET6, Protocol: unix.IPPROTO_TCP, States: allStates, ID: socketID{Cookie: anyCookie}}
+	// Loopback always has this index. Without it, the kernel would not find a socket that is bound to that interface.
+	const loopbackIndex = 1
+	query := socketQuery{Family: unix.AF_INET6, Protocol: unix.IPPROTO_TCP, States: allStates, ID: socketID{Interface: loopbackIndex, Cookie: anyCookie}}
 	query.Header = unix.NlMsghdr{Len: uint32(binary.Size(query)), Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST}
 	if source.Addr().Unmap().Is4() {
 		query.Family = unix.AF_INET

@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"errors"
+	"io"
 	"net"
 	"net/netip"
 	"os"
@@ -47,5 +49,26 @@ func TestAForwardedPortRefusesOtherUsers(t *testing.T) {
 			t.Skip("only root can run a client as another user")
 		}
 		expect(t, &syscall.Credential{Uid: 65534, Gid: 65534}, "")
+		if got := readAsNobodyBoundToLoopback(t, port); got != "" {
+			t.Errorf("a client that is bound to the loopback interface got %q", got)
+		}
 	})
+}
+
+// readAsNobodyBoundToLoopback connects to port as curl --interface lo would, from a socket of another user.
+func readAsNobodyBoundToLoopback(t *testing.T, port uint16) string {
+	dialer := net.Dialer{Control: func(_, _ string, raw syscall.RawConn) error {
+		return raw.Control(func(fd uintptr) {
+			if err := errors.Join(syscall.BindToDevice(int(fd), "lo"), syscall.Fchown(int(fd), 65534, 65534)); err != nil {
+				t.Error(err)
+			}
+		})
+	}}
+	conn, err := dialer.Dial("tcp", netip.AddrPortFrom(localhostV4(), port).String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	page, _ := io.ReadAll(conn)
+	return string(page)
 }
