@@ -9,6 +9,8 @@ type Guard interface {
 	Hidden(path string) bool
 	// Frozen reports whether a rule denies writing path.
 	Frozen(path string) bool
+	// AsksToRead reports whether a rule demands approval for reading path.
+	AsksToRead(path string) bool
 
 	// ReadRules returns a text that changes whenever the rules behind Hidden change. It is empty
 	// if nothing is hidden.
@@ -49,6 +51,11 @@ func (w *Workspace) Limits() Limits { return w.limits }
 // Hidden reports whether a rule denies reading a resolved path.
 func (w *Workspace) Hidden(path string) bool {
 	return w.limits.Guard != nil && w.limits.Guard.Hidden(path)
+}
+
+// AsksToRead reports whether a rule demands approval for reading a resolved path.
+func (w *Workspace) AsksToRead(path string) bool {
+	return w.limits.Guard != nil && w.limits.Guard.AsksToRead(path)
 }
 
 // HiddenOrInHidden reports whether path or one of its parent directories is hidden.

@@ -88,16 +88,13 @@ func bypassesGitMask(args []string) bool {
 // checkFileUse compares one file that a command names with the deny rules and the read-only directories.
 func (g *Gate) checkFileUse(f shell.FileUse) (d Decision) {
 	forms := g.layout.writtenAndResolved(f.Path())
-	target, guessed := forms[len(forms)-1], f.Use&shell.Guessed != 0
-	if f.Use&shell.Write != 0 && !guessed && g.layout.isReadOnly(target) {
+	target := forms[len(forms)-1]
+	if f.Use&(shell.Write|shell.Guessed) == shell.Write && g.layout.isReadOnly(target) {
 		return deniedByIsolation(target)
 	}
 	for _, kind := range effectKinds(f.Use) {
-		for _, path := range forms {
-			// A guess that is a bare word, such as a subcommand, counts only if a file has that name.
-			if rule, ok := g.denied.rule(kind, path); ok && (!guessed || strings.ContainsAny(f.Name, "./") || paths.Exists(path)) {
-				return deniedByRule(rule, fmt.Sprintf("a command that may %s %.200s", kind, f.Name))
-			}
+		if rule, ok := g.denied.ruleForUse(kind, f, forms); ok {
+			return deniedByRule(rule, fmt.Sprintf("a command that may %s %.200s", kind, f.Name))
 		}
 		if f.Use&shell.Recursive == 0 || !paths.IsDir(target) {
 			continue
@@ -112,6 +109,17 @@ func (g *Gate) checkFileUse(f shell.FileUse) (d Decision) {
 		}
 	}
 	return d
+}
+
+// ruleForUse returns a rule of the given kind that covers one of the forms of f's path.
+func (d *deniedPaths) ruleForUse(kind tool.Kind, f shell.FileUse, forms []string) (Rule, bool) {
+	for _, path := range forms {
+		// A guess that is a bare word, such as a subcommand, counts only if a file has that name.
+		if rule, ok := d.rule(kind, path); ok && (f.Use&shell.Guessed == 0 || strings.ContainsAny(f.Name, "./") || paths.Exists(path)) {
+			return rule, true
+		}
+	}
+	return Rule{}, false
 }
 
 // effectKinds returns the kinds of rule that apply to a use of a file.

@@ -65,6 +65,7 @@ type Gate struct {
 	layout     *layout
 	rules      *Rules
 	denied     *deniedPaths
+	asked      *deniedPaths // the paths that ask rules cover
 	protection *protection
 	readable   []string
 
@@ -127,8 +128,8 @@ func (g *Gate) With(o Options) *Gate {
 	l := newLayout(g.layout.ws, g.layout.home, o)
 	rules := cmp.Or(o.Rules, new(Rules))
 	return &Gate{
-		layout: l, rules: rules, denied: newDeniedPaths(l, rules), protection: newProtection(l, o.Protect), readable: o.Readable,
-		scratch: g.scratch, env: g.env, redirect: o.Redirect, inTemp: o.InTemp, allowedScopes: new(sync.Map),
+		layout: l, rules: rules, denied: newDeniedPaths(l, rules), asked: newAskedPaths(l, rules), protection: newProtection(l, o.Protect),
+		readable: o.Readable, scratch: g.scratch, env: g.env, redirect: o.Redirect, inTemp: o.InTemp, allowedScopes: new(sync.Map),
 	}
 }
 

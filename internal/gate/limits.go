@@ -35,10 +35,15 @@ func (g *Gate) Judge(r Rights, e tool.Effect) Decision {
 		}
 	}
 	if rule, ok := g.Match(g.rules.Ask, e); ok {
-		return Decision{Ask, fmt.Sprintf("%s%q", askRulePrefix, rule)}
+		return askedByRule(rule)
+	}
+	if rule, ok := g.matchAskedPaths(e); ok {
+		return askedByRule(rule)
 	}
 	return d
 }
+
+func askedByRule(rule Rule) Decision { return Decision{Ask, fmt.Sprintf("%s%q", askRulePrefix, rule)} }
 
 func ofKind(rules []Rule, kind tool.Kind) []Rule {
 	return slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool { return r.kind != kind })

@@ -184,7 +184,7 @@ func (h *Host) open(ctx context.Context, req request, pack io.Reader) (reply, er
 	if h.ws, err = files.Open(filepath.Join(root, t.Prefix), env); err != nil {
 		return reply{}, err
 	}
-	h.scratch, h.rules = filepath.Join(h.replica.Dir(), "scratch"), &gate.Rules{Allow: t.Allow, Deny: t.Deny}
+	h.scratch, h.rules = filepath.Join(h.replica.Dir(), "scratch"), &gate.Rules{Allow: t.Allow, Ask: t.Ask, Deny: t.Deny}
 
 	cadreDirs, readOnly := []string{dirs.State, filepath.Join(dirs.Config, "cadre")}, slices.Concat(t.ReadOnly, []string{h.replica.GitDir()})
 	h.sandbox = sandbox.New(env, sandbox.Options{Read: t.Read, Scratch: h.scratch, Hide: slices.Concat(cadreDirs, t.Hide)})

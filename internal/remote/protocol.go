@@ -80,7 +80,7 @@ type Settings struct {
 	// Checkouts are the supervisor's directories whose paths the host maps to its own files.
 	Checkouts []string
 
-	Allow, Deny []gate.Rule
+	Allow, Ask, Deny []gate.Rule
 	// Read lists more paths that sandboxed commands may read.
 	Read []string
 

@@ -70,8 +70,8 @@ type batch struct {
 	done  chan struct{}
 }
 
-// Grep returns the first q.Limit matches, ordered by path and line. It skips binary files and
-// files that it cannot read.
+// Grep returns the first q.Limit matches, ordered by path and line. It skips binary files, files
+// that it cannot read, and files that need an approval which q.Path does not need.
 func Grep(ctx context.Context, w *files.Workspace, q Query) ([]Match, error) {
 	pattern, err := compile(q.Pattern)
 	if err != nil {
@@ -115,8 +115,9 @@ func batches(ctx context.Context, w *files.Workspace, q Query, send func(*batch)
 		paths = nil
 	}
 	defer flush()
+	approved := w.AsksToRead(q.Path) // The user was asked about this search.
 	return walk(ctx, w, q.Path, math.MaxInt, func(path, rel string, kind fs.FileMode) bool {
-		if kind.IsRegular() && selects(q.Glob, rel, w.Rel(path)) {
+		if kind.IsRegular() && selects(q.Glob, rel, w.Rel(path)) && (approved || !w.AsksToRead(path)) {
 			if paths = append(paths, path); len(paths) == batchSize {
 				flush()
 			}

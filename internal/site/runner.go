@@ -243,7 +243,7 @@ func (c *runnerConn) options(agentName string) (remote.Options, error) {
 		Settings: remote.Settings{
 			Origin: home.Root(), Prefix: filepath.ToSlash(home.Prefix()), Project: filepath.ToSlash(project),
 			Checkouts: d.redirect.Checkouts(),
-			Allow:     p.Gate.Rules.Allow, Deny: p.Gate.Rules.Deny, Protect: p.Gate.Protect, ReadOnly: d.readOnly, Worktrees: p.Worktrees,
+			Allow:     p.Gate.Rules.Allow, Ask: p.Gate.Rules.Ask, Deny: p.Gate.Rules.Deny, Protect: p.Gate.Protect, ReadOnly: d.readOnly, Worktrees: p.Worktrees,
 			Hide: sandbox.Hide, Read: sandbox.Read, KeyNames: p.KeyNames, Redact: p.ScanSecrets,
 		},
 		Tree: d.tree, Parent: from, Scratch: p.Scratch, Previous: c.current.Load(),

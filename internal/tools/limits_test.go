@@ -22,6 +22,8 @@ type rules struct {
 func (r rules) Hidden(path string) bool { return r.match(r.hidden, path) }
 func (r rules) Frozen(path string) bool { return r.match(r.frozen, path) }
 
+func (rules) AsksToRead(string) bool { return false }
+
 func (r rules) ReadRules() string { return strings.Join(r.hidden, "\n") }
 
 func (r rules) match(globs []string, path string) bool {
