@@ -2,6 +2,8 @@ package git
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +17,23 @@ type setting struct {
 }
 
 type settings []setting
+
+// mayHaveKeys reports whether the settings files, or files that they include, may have a key that matches
+// one of patterns. It only looks for the last part of each key, which saves starting git in most repositories.
+func mayHaveKeys(patterns string, files ...string) bool {
+	words := []string{"include"}
+	for pattern := range strings.FieldsSeq(patterns) {
+		words = append(words, strings.TrimSuffix(pattern[strings.LastIndexByte(pattern, '.')+1:], "*"))
+	}
+	return slices.ContainsFunc(files, func(file string) bool {
+		data, err := os.ReadFile(file)
+		if err != nil {
+			return !errors.Is(err, fs.ErrNotExist)
+		}
+		text := strings.ToLower(string(data))
+		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
+	})
+}
 
 // readSettings returns the configuration that applies with gitDir, which must be absolute.
 // It has the files that the repository includes only on some condition, because the condition may

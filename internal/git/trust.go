@@ -24,6 +24,9 @@ const (
 	fetchKeys  = `core.sshcommand core.gitproxy core.askpass core.alternaterefscommand credential.*.helper gc.recentobjectshook
 		protocol.*.allow remote.*.uploadpack remote.*.vcs lfs.customtransfer* lfs.*.standalonetransferagent`
 
+	// ownCommandKeys name the programs that cadre's own commands could run.
+	ownCommandKeys = filterKeys + " " + mergeKeys + " " + fetchKeys + " " + hookKeys
+
 	// partialCloneKeys make any command fetch the objects that it lacks.
 	partialCloneKeys = "extensions.partialclone remote.*.promisor remote.*.partialclonefilter"
 )
@@ -32,6 +35,9 @@ const (
 // no program which only the repository names. Skipping a filter could store a secret unencrypted,
 // so a command that needs one fails instead, and says how to trust the repository.
 func (c Command) WithoutUntrustedPrograms(ctx context.Context, gitDir, commonDir string) (Command, error) {
+	if !mayHaveKeys(ownCommandKeys, filepath.Join(commonDir, "config"), filepath.Join(gitDir, "config.worktree")) {
+		return c, nil
+	}
 	all, err := c.readSettings(ctx, gitDir)
 	if err != nil || all.trust(commonDir) {
 		return c, err
@@ -39,7 +45,7 @@ func (c Command) WithoutUntrustedPrograms(ctx context.Context, gitDir, commonDir
 	for _, s := range all.programs() {
 		refusal := untrustedError(commonDir, "the setting "+s.key)
 		switch {
-		case !s.matches(filterKeys + " " + mergeKeys + " " + fetchKeys + " " + hookKeys): // cadre's commands run no others
+		case !s.matches(ownCommandKeys):
 		case strings.Contains(s.key, "="): // git -c cannot override such a key
 			return c, refusal
 		case s.matches(fetchKeys):

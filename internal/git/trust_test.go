@@ -129,6 +129,8 @@ func TestOwnCommandsRunNoUntrustedProgram(t *testing.T) {
 	for name, setup := range map[string]string{
 		"clean":        "git config filter.x.clean ~/mark",
 		"process":      "git config filter.x.process ~/mark",
+		"capitals":     `printf '[FILTER "x"]\nCLEAN = ~/mark\n' >>.git/config`,
+		"worktree":     "git config extensions.worktreeConfig true; git config --worktree filter.x.clean ~/mark",
 		"odd name":     "git config filter.x=y.clean ~/mark; echo 'a filter=x=y' >.gitattributes",
 		"other branch": "git config -f more filter.x.clean ~/mark; git config includeIf.onbranch:other.path ../more",
 	} {
@@ -151,5 +153,13 @@ func TestOwnCommandsRunNoUntrustedProgram(t *testing.T) {
 	merged, _ := c.Text(t.Context(), "cat-file", "blob", strings.Fields(tree)[0]+":a")
 	if !git.IsExit1(err) || !strings.Contains(merged, "2\n=======\n3\n") || u.ran() {
 		t.Errorf("the merge gave %q and %v, and the driver ran: %v", merged, err, u.ran())
+	}
+}
+
+func TestOpeningAnOrdinaryRepositoryStartsNoProcess(t *testing.T) {
+	u := unpack(t, "git remote add origin https://example.com/app.git; git config branch.main.merge refs/heads/main")
+	t.Setenv("PATH", "") // so that starting git fails
+	if _, err := git.New(u.dir, u.env).WithoutUntrustedPrograms(t.Context(), u.dir+"/.git", u.dir+"/.git"); err != nil {
+		t.Error(err)
 	}
 }
