@@ -37,6 +37,8 @@ type File struct {
 	Text    string
 	BOM     string
 	Version Version
+	// Metadata, if not nil, is what Save gives the file in place of its own.
+	Metadata *Metadata
 }
 
 func (f File) encode() []byte {
@@ -64,7 +66,7 @@ func load(path string) (File, error) {
 	}
 	bom, enc := ByteOrder(data)
 	text, _ := enc.NewDecoder().Bytes(data[len(bom):]) // the comparison below detects anything that decoding lost
-	file := File{string(text), bom, version(data)}
+	file := File{Text: string(text), BOM: bom, Version: version(data)}
 	if IsBinary(text) || !bytes.Equal(file.encode(), data) {
 		return File{}, errBinary
 	}
@@ -100,13 +102,13 @@ func (w *Workspace) Save(path string, file File) (Version, error) {
 		return 0, err
 	}
 	data := file.encode()
-	if err := w.saveIfUnchanged(path, data, file.Version); err != nil {
+	if err := w.saveIfUnchanged(path, data, file.Version, file.Metadata); err != nil {
 		return 0, w.Explain(path, err)
 	}
 	return version(data), nil
 }
 
-func (w *Workspace) saveIfUnchanged(path string, data []byte, want Version) error {
+func (w *Workspace) saveIfUnchanged(path string, data []byte, want Version, metadata *Metadata) error {
 	var have Version
 	old, info, err := readWritable(path)
 	if err == nil {
@@ -117,7 +119,10 @@ func (w *Workspace) saveIfUnchanged(path string, data []byte, want Version) erro
 	if have != want {
 		return ErrChanged
 	}
-	return withParentDirs(filepath.Dir(path), func() error { return replace(path, data, info, !w.limits.Disposable) })
+	if metadata == nil && info != nil {
+		metadata = &Metadata{info, readAttributes(path)}
+	}
+	return withParentDirs(filepath.Dir(path), func() error { return replace(path, data, metadata, !w.limits.Disposable) })
 }
 
 // withParentDirs creates dir and its missing parents, and calls create. If create fails, the new
@@ -138,11 +143,11 @@ func withParentDirs(dir string, create func() error) error {
 	})
 }
 
-// replace writes data to a temporary file next to path, and renames that file to path. The
-// argument old describes the file being replaced, and is nil for a new file.
-func replace(path string, data []byte, old fs.FileInfo, durable bool) error {
+// replace writes data to a temporary file next to path, and renames that file to path. With nil
+// metadata, the file gets the permissions of any new file.
+func replace(path string, data []byte, metadata *Metadata, durable bool) error {
 	perm := fs.FileMode(0o666)
-	if old != nil {
+	if metadata != nil {
 		perm = 0o600
 	}
 	temp := filepath.Join(filepath.Dir(path), ".cadre-"+rand.Text())
@@ -151,8 +156,8 @@ func replace(path string, data []byte, old fs.FileInfo, durable bool) error {
 		return err
 	}
 	_, err = f.Write(data)
-	if old != nil {
-		(&Metadata{old, readAttributes(path)}).applyTo(f)
+	if metadata != nil {
+		metadata.applyTo(f)
 	}
 	rename := os.Rename
 	if durable {

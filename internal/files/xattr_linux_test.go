@@ -16,7 +16,7 @@ func TestAReplacedFileKeepsItsExtendedAttributes(t *testing.T) {
 	if err := unix.Setxattr(path, "user.tag", []byte("red"), 0); err != nil {
 		t.Skipf("this file system keeps no extended attributes: %v", err)
 	}
-	if err := new(Workspace).saveIfUnchanged(path, []byte("new"), version([]byte("old"))); err != nil {
+	if err := new(Workspace).saveIfUnchanged(path, []byte("new"), version([]byte("old")), nil); err != nil {
 		t.Fatal(err)
 	}
 	if tag, err := readSized(func(buf []byte) (int, error) { return unix.Getxattr(path, "user.tag", buf) }); string(tag) != "red" {

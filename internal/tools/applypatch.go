@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -125,8 +124,6 @@ type draftFile struct {
 	exists bool
 	// known is set if the agent knows the content of after, and so may replace all of it.
 	known bool
-	// metadata is what the file had, and newMetadata what it gets from a file that is moved to it. Each may be nil.
-	metadata, newMetadata *files.Metadata
 }
 
 func newDraft(b *Box, sections []patch.File) (*draft, error) {
@@ -151,7 +148,8 @@ func (d *draft) load(path string) (*draftFile, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	f := &draftFile{path: path, before: file, after: file, exists: err == nil, known: d.box.seen.check(path, file.Version) == nil, metadata: files.MetadataOf(path)}
+	file.Metadata = files.MetadataOf(path) // It goes with the file if that is moved or restored.
+	f := &draftFile{path: path, before: file, after: file, exists: err == nil, known: d.box.seen.check(path, file.Version) == nil}
 	d.files, d.byPath[path] = append(d.files, f), f
 	return f, nil
 }
@@ -197,8 +195,8 @@ func (d *draft) move(from *draftFile, path string) error {
 	if to.exists {
 		return fmt.Errorf("cannot move to %s, which exists; delete that file first", d.box.ws.Rel(path))
 	}
-	to.after.Text, to.after.BOM, to.exists, to.known = from.after.Text, from.after.BOM, true, from.known
-	to.newMetadata = cmp.Or(from.newMetadata, from.metadata)
+	to.after.Text, to.after.BOM, to.after.Metadata = from.after.Text, from.after.BOM, from.after.Metadata
+	to.exists, to.known = true, from.known
 	from.after.Text, from.exists, from.known = "", false, true
 	return nil
 }
@@ -263,9 +261,7 @@ func (f *draftFile) save(ws *files.Workspace) (restore func() error, err error) 
 		newDirs = append(newDirs, dir)
 	}
 	if f.exists {
-		if f.after.Version, err = ws.Save(f.path, f.after); err == nil {
-			f.newMetadata.Apply(f.path)
-		}
+		f.after.Version, err = ws.Save(f.path, f.after)
 	} else {
 		f.after.Version, err = 0, ws.Remove(f.path, f.before.Version)
 	}
@@ -277,10 +273,7 @@ func (f *draftFile) save(ws *files.Workspace) (restore func() error, err error) 
 			}
 			return err
 		}
-		_, err := ws.Save(f.path, files.File{Text: f.before.Text, BOM: f.before.BOM, Version: f.after.Version})
-		if err == nil {
-			f.metadata.Apply(f.path)
-		}
+		_, err := ws.Save(f.path, files.File{Text: f.before.Text, BOM: f.before.BOM, Version: f.after.Version, Metadata: f.before.Metadata})
 		return err
 	}, err
 }
