@@ -6,8 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -62,13 +62,9 @@ func ignoresTools(req *llm.Request, reply llm.Reply) bool {
 func (c *templateCheck) dropsTools(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	e := c.endpoint
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(e.BaseURL, "/v1")+"/props?model="+url.QueryEscape(e.Model), nil)
+	req, err := propsRequest(ctx, c.endpoint)
 	if err != nil {
 		return false
-	}
-	if e.Key != "" {
-		req.Header.Set("Authorization", "Bearer "+e.Key)
 	}
 	resp, err := c.transport.RoundTrip(req)
 	if err != nil {
@@ -81,4 +77,20 @@ func (c *templateCheck) dropsTools(ctx context.Context) bool {
 		} `json:"chat_template_caps"`
 	}
 	return json.NewDecoder(io.LimitReader(resp.Body, 1<<20)).Decode(&props) == nil && !valueOr(props.Template.Tools, true)
+}
+
+// propsRequest returns the request for the properties of the server at e, which are beside /v1.
+func propsRequest(ctx context.Context, e llm.Endpoint) (*http.Request, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, e.BaseURL, nil)
+	if err != nil {
+		return nil, err
+	}
+	query := req.URL.Query()
+	query.Set("model", e.Model)
+	req.URL.Path, req.URL.RawQuery = strings.TrimSuffix(strings.TrimRight(req.URL.Path, "/"), "/v1")+"/props", query.Encode()
+	if e.Key != "" {
+		req.Header.Set("Authorization", "Bearer "+e.Key)
+	}
+	maps.Copy(req.Header, e.Header)
+	return req, nil
 }
