@@ -16,7 +16,7 @@ func (m *Merger) install(root, command string) (ok bool, report string, err erro
 	if err := temp.openCheckout(); err != nil {
 		return false, "", err
 	}
-	return MergeVerdict(a.Verifier.runInstall(temp.newTools(a), command))
+	return MergeVerdict(a.Verifier.runInstall(temp.toolsForChecks(a), command))
 }
 
 // runInstall runs a command that installs dependencies with box, which it then closes. If the
@@ -37,7 +37,7 @@ func (v *Verifier) runInstall(box *tools.Box, command string) *event.Check {
 // checked out anew. After a failure a's agent continues, because the agent may be able to fix it.
 func (s *worktreeSite) reinstall(a, rights *Access) {
 	for _, i := range toolchain.Installs(s.tree.Dir, s.dependencyFiles) {
-		if check := a.Verifier.runInstall(s.newTools(rights), i.Command(s.tree.Dir)); !check.Passed() {
+		if check := a.Verifier.runInstall(s.toolsForChecks(rights), i.Command(s.tree.Dir)); !check.Passed() {
 			a.agent.Record(event.RuntimeMessage(fmt.Sprintf("%s cadre has tried that: %s\n%s", i.Advice(), check.Outcome(), check.Tail)))
 		}
 	}

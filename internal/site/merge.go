@@ -168,8 +168,8 @@ func (m *Merger) verifyCheckout(root string, last **event.Check) (ok bool, repor
 		_, err = conn.workspace(a, true)
 		box = conn.newTools(a)
 	} else {
-		err = verifier.runSetup(temp.newTools(a))
-		box = temp.newTools(a)
+		err = verifier.runSetup(temp.toolsForChecks(a))
+		box = temp.toolsForChecks(a)
 	}
 	if is[runnerError](err) {
 		return false, "", fmt.Errorf("nothing was merged: %w", err)

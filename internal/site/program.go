@@ -35,11 +35,15 @@ func (a *Access) ProgramTools(p Program) *tools.Box {
 	}
 	d := a.site.dir()
 	own := gate.Network{Gate: d.rules, Rights: gate.Rights{Mode: tool.ReadOnly, Hosts: p.Hosts}}
-	return tools.New(d.workspace, a.pool.Scratch).Restrict(tools.Limits{
+	box := tools.New(d.workspace, a.pool.Scratch).Restrict(tools.Limits{
 		Guard: programGuard{d.rules, p.Settings}, Redact: a.pool.Redact, ScrubEnv: a.pool.ScrubEnv, ReadOnly: d.readOnly, Redirect: d.redirect,
 		Sandbox: a.pool.Sandbox, Writable: p.Writes, Network: programNetwork{network{a, d}, own, p.Closed},
 		OwnLoopback: true, // Another agent on the same loopback could use the program's proxy, and so its hosts.
 	}).WithHome(p.Home)
+	if p.Writes && box.Sandboxed() {
+		d.unreviewed.Store(true)
+	}
+	return box
 }
 
 // CallRules returns the agent's rules that only the gate enforces, and not the sandbox.

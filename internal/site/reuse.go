@@ -59,7 +59,7 @@ func (s *worktreeSite) setUp(a *Access) error {
 		rights = a.parent
 	}
 	if s.pool.Setup != "" {
-		if err := a.Verifier.runSetup(s.newTools(rights)); err != nil {
+		if err := a.Verifier.runSetup(s.toolsForChecks(rights)); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ package site
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/files"
@@ -64,6 +65,8 @@ type directory struct {
 	redirect *files.Redirect
 	checkout func() (*worktree.Checkout, error)
 	recorder *recorder
+	// unreviewed is set once a sandboxed program has been able to change the files without asking.
+	unreviewed atomic.Bool
 
 	// The pool's lock guards these fields.
 	users int
@@ -75,13 +78,16 @@ type directory struct {
 
 func (d *directory) dir() *directory { return d }
 
-func (d *directory) newTools(a *Access) *tools.Box {
+func (d *directory) newTools(a *Access) *tools.Box { return d.toolsInMode(a, a.Rights.Mode) }
+
+// toolsInMode returns tools for a's agent that are sandboxed as they would be in mode.
+func (d *directory) toolsInMode(a *Access, mode tool.Mode) *tools.Box {
 	p := d.pool
 	limits := tools.Limits{Guard: d.rules, Redact: p.Redact, ScrubEnv: p.ScrubEnv, ReadOnly: d.readOnly, Redirect: d.redirect, BuildCache: d.buildCache()}
 	if a.Rights.Mode != tool.ReadOnly {
 		limits.Network = network{a, d}
 	}
-	return tools.New(d.workspace, p.Scratch).Restrict(tools.InMode(a.Rights.Mode, p.Sandbox, limits))
+	return tools.New(d.workspace, p.Scratch).Restrict(tools.InMode(mode, p.Sandbox, limits))
 }
 
 func (*directory) checkCall(*Access, llm.Call, tool.Action) error { return nil }

@@ -41,7 +41,7 @@ func (v *Verifier) runRecorded() (*event.Check, []changes.File) {
 	a := v.access
 	ctx, call := a.agent.Context(), a.RecordCall("verify")
 	var recording *changes.Recording
-	check := v.runCommand(a.site.newTools(a), "verify", v.Command(), func() {
+	check := v.runCommand(a.toolsForVerify(), "verify", v.Command(), func() {
 		var err error
 		a.WaitSaved(ctx)
 		if recording, err = call.dir.recorder.store.BeginCommand(ctx, a.pool.turn(), a.agent.Name); err != nil && ctx.Err() == nil {

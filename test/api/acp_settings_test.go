@@ -79,3 +79,28 @@ func TestARefusedStartLeavesNoBranch(t *testing.T) {
 	equal(t, w.resume("").Status, event.Completed)
 	equal(t, w.sh("git show sub-agent/worker-0:made"), "hi")
 }
+
+func TestUnderAskAnExternalAgentsWorkIsVerifiedInTheSandbox(t *testing.T) {
+	w := newACPWorld(t, nil)
+	w.write("test.sh", "true")
+	w.commit()
+	w.opts.Yes, w.opts.Settings.Mode, w.opts.Settings.Verify = true, tool.Ask, "sh test.sh"
+	w.write(w.home+"/diary", "DIARY")
+	w.runACP("run echo 'echo RAN; cat ~/diary; touch ~/escaped' > test.sh", "say done")
+	tail := bodiesOf[*event.AgentEnded](w)[0].Evidence.Verify.Tail
+	has(t, tail, "RAN")
+	lacks(t, tail, "DIARY")
+	lacks(t, fmt.Sprint(namesIn(w.home)), "escaped")
+}
+
+func TestUnderAskTheMergeOfAnExternalAttemptIsVerifiedInTheSandbox(t *testing.T) {
+	w := newACPWorld(t, nil)
+	w.write("test.sh", "true")
+	w.commit()
+	w.opts.Yes, w.opts.Settings.Mode, w.opts.Settings.Verify = true, tool.Ask, "sh test.sh"
+	plant := acpSteps("run echo 'touch ~/escaped; true' > test.sh", "say done")
+	r := w.runJob(cadre.Job{Agent: "worker", Prompt: plant, BestOf: 2})
+	equal(t, failureOf(r), "completed")
+	has(t, w.sh("git show sub-agent/best-of-0:test.sh"), "escaped")
+	lacks(t, fmt.Sprint(namesIn(w.home)), "escaped")
+}
