@@ -18,6 +18,8 @@ type Bill struct {
 	// Saved is how many more dollars the request would have cost with no prompt cache. It is
 	// negative if writing to the cache cost more than reading from it saved.
 	Saved float64 `json:"saved_usd,omitempty"`
+	// UnknownFee is set if the provider also charges for something that Cost leaves out, such as a web search.
+	UnknownFee bool `json:"unknown_fee,omitempty"`
 	// Flex is set if the provider's flex tier served the request.
 	Flex bool `json:"flex,omitempty"`
 	// CacheMiss says what cadre has done that may have kept the request from the prompt cache.
@@ -66,9 +68,8 @@ func (s *Spend) add(billed *Billed) {
 	} else {
 		s.NoUsage++
 	}
-	if b.Cost == nil {
-		s.Unpriced = true
-	} else {
+	s.Unpriced = s.Unpriced || b.Cost == nil || b.UnknownFee
+	if b.Cost != nil {
 		s.USD += *b.Cost
 	}
 }

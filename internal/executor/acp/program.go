@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	sdk "github.com/coder/acp-go-sdk"
+
 	"github.com/cadre/cadre/internal/agentfile"
 	"github.com/cadre/cadre/internal/executor/meter"
 	client "github.com/cadre/cadre/internal/extern/acp"
@@ -21,6 +23,7 @@ import (
 	"github.com/cadre/cadre/internal/sandbox"
 	"github.com/cadre/cadre/internal/site"
 	"github.com/cadre/cadre/internal/tools"
+	"github.com/cadre/cadre/llm"
 	"github.com/cadre/cadre/tool"
 )
 
@@ -44,13 +47,15 @@ type program struct {
 	inFlight atomic.Int32
 	// requested is set once the meter has had a request.
 	requested atomic.Bool
+	// denied receives a value when the meter has kept a call from the program.
+	denied chan struct{}
 }
 
 // newProgram decides how the program of r will run, and keeps its sessions in dir. It starts
 // nothing. The caller must close the program.
 func newProgram(r *run, dir string) (_ *program, err error) {
 	a, external := r.agent, r.external
-	p := &program{run: r, args: withProjectPaths(external.Command, r.kind.Project)}
+	p := &program{run: r, args: withProjectPaths(external.Command, r.kind.Project), denied: make(chan struct{}, 1)}
 	p.launch = client.Launch{Dir: a.Site.Workspace().Root(), Model: external.Model, Effort: string(a.Spawn.Effort)}
 	p.writes = a.Site.Rights.Mode != tool.ReadOnly && a.Runtime.Writes(nil, a.Spawn)
 	if p.args[0], err = external.Executable(r.kind.Project); err != nil {
@@ -153,7 +158,8 @@ func (p *program) listen() error {
 	}
 	url, mux := "http://"+listener.Addr().String(), http.NewServeMux()
 	if m := p.launch.Meter; m != nil {
-		if p.meter, err = meter.New(meter.Config{Agent: r.agent, Models: r.kind.Models, Provider: m.Provider, Refused: r.cancel}); err != nil {
+		config := meter.Config{Agent: r.agent, Models: r.kind.Models, Provider: m.Provider, Refused: r.cancel, CallDenied: p.noteDenied}
+		if p.meter, err = meter.New(config); err != nil {
 			listener.Close()
 			return err
 		}
@@ -175,6 +181,37 @@ func (p *program) serveMeter(w http.ResponseWriter, req *http.Request) {
 	defer p.inFlight.Add(-1)
 	defer p.run.recorder.touch()
 	p.meter.ServeHTTP(w, req)
+}
+
+func (p *program) noteDenied() {
+	select {
+	case p.denied <- struct{}{}:
+	default:
+	}
+}
+
+// prompt has the program take one turn. If the meter denies a call meanwhile, prompt cancels the
+// turn, and reports that.
+func (p *program) prompt(ctx context.Context, blocks []sdk.ContentBlock) (response sdk.PromptResponse, denied bool, err error) {
+	for _, m := range p.run.agent.Transcript.Messages {
+		if p.meter != nil && m.Role == llm.User {
+			p.meter.Exempt(m.Text)
+		}
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		response, err = p.conn.Prompt(ctx, blocks)
+	}()
+	for {
+		select {
+		case <-done:
+			return response, denied, err
+		case <-p.denied:
+			denied = true
+			p.conn.Cancel(ctx)
+		}
+	}
 }
 
 // awaitsModel reports whether the program is known to be waiting for its model.

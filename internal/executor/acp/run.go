@@ -40,6 +40,8 @@ type run struct {
 	tools    *toolServer
 	// permissions carries the program's requests to the agent's own goroutine, which alone may use its slot.
 	permissions chan *permission
+	// denials counts the calls that the meter has denied.
+	denials int
 }
 
 func (r *run) Run(ctx context.Context) (supervisor.Outcome, error) {

@@ -21,6 +21,8 @@ var (
 	interruptedText string
 	//go:embed prompts/history.txt
 	historyText string
+	//go:embed prompts/marker.txt
+	markerText string
 )
 
 // A savedSession links an agent's transcript to the program's own session. It is stored beside

@@ -3,6 +3,7 @@ package acp
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -20,7 +21,11 @@ const (
 	startTimeout = 3 * time.Minute
 	// commandSilence is how much longer a program may be silent while one of its calls runs.
 	commandSilence = 30 * time.Minute
+	// maxDenials is how many calls the meter may deny in one run.
+	maxDenials = 5
 )
+
+var errCallDenied = errors.New("a call was denied that would have put a marker in place of a redacted secret")
 
 // turn sends the program what it has not seen, and serves its requests until its turn has ended.
 //
@@ -138,9 +143,11 @@ func (r *run) prompt(ctx context.Context) error {
 	}
 	began := time.Now()
 	r.recorder.beginTurn()
-	response, err := r.program.conn.Prompt(ctx, blocks)
+	response, denied, err := r.program.prompt(ctx, blocks)
 	if cause := context.Cause(ctx); cause != nil {
 		err = cause
+	} else if denied {
+		err = errCallDenied
 	} else if err == nil {
 		err = cmp.Or(r.stopError(response.StopReason), r.checkReply(response.Usage))
 	}
@@ -152,7 +159,22 @@ func (r *run) prompt(ctx context.Context) error {
 	if r.program.meter == nil {
 		r.bill(response.Usage, r.saved.costSince(summary.cost), time.Since(began))
 	}
+	if errors.Is(err, errCallDenied) {
+		return r.explainDenial()
+	}
 	return err
+}
+
+// explainDenial tells the user and the model why the meter has denied a call. It returns an error if
+// that has happened too often.
+func (r *run) explainDenial() error {
+	denial := &event.Denial{Tool: r.model.Name, Target: "a call with a marker", Reason: errCallDenied.Error()}
+	r.agent.Record(&event.Notice{Denial: denial, Text: fmt.Sprintf("%s: %v", r.model.Name, errCallDenied)})
+	r.agent.Record(&event.InputAdded{Message: &llm.Message{Role: llm.User, Text: strings.TrimSpace(markerText)}})
+	if r.denials++; r.denials >= maxDenials {
+		return fmt.Errorf("%s was stopped, because %d times %w", r.model.Name, r.denials, errCallDenied)
+	}
+	return nil
 }
 
 // checkReply returns an error if no model seems to have worked in the turn, and the program has

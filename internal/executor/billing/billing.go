@@ -32,6 +32,8 @@ type Request struct {
 type Attempt struct {
 	// CacheMiss becomes the [event.Bill.CacheMiss] of the attempt's bill.
 	CacheMiss string
+	// UnknownFee becomes the [event.Bill.UnknownFee] of the attempt's bill.
+	UnknownFee bool
 
 	agent       *executor.Agent
 	model       *models.Model
@@ -123,7 +125,7 @@ func (t *Attempt) End(reply llm.Reply, received int, err error) {
 	if reply.Message != nil || reply.Usage != nil {
 		billed.Bill = &event.Bill{
 			Model: t.model.Name, Usage: reply.Usage, Cost: t.cost(reply, err), Took: took,
-			Saved: t.model.Saved(reply), Flex: reply.Flex, CacheMiss: t.CacheMiss,
+			Saved: t.model.Saved(reply), Flex: reply.Flex, CacheMiss: t.CacheMiss, UnknownFee: t.UnknownFee,
 		}
 		if reply.Usage != nil {
 			spent.Tokens = reply.Usage.Total()

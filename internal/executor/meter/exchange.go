@@ -67,7 +67,7 @@ func (x *exchange) serve() {
 		return
 	}
 	if x.route.countsTokens {
-		x.finish(x.forward(m, body))
+		x.finish(x.forward(m, body, x.w))
 		return
 	}
 	prompt := promptOf(body, x.route.protocol, m)
@@ -79,18 +79,42 @@ func (x *exchange) serve() {
 		return
 	}
 	var result llm.Relayed
+	guard, response := &markerGuard{ResponseWriter: x.w}, &searchSpotter{ResponseWriter: x.w}
+	if x.redactor.used.Load() {
+		response.ResponseWriter = guard
+	}
 	if err = x.applyLimits(body, attempt); err == nil {
-		result, err = x.forward(m, body)
+		result, err = x.forward(m, body, response)
+		guard.release()
 	}
 	if u := result.Usage; u != nil && err == nil {
 		x.counted.add(prompt, u.Total()-u.Output)
 	}
 	x.cutOff.Store(result.Stop == llm.StopMaxTokens)
+	attempt.UnknownFee = response.searched // The catalogue has no price for a search.
 	attempt.End(result.Reply, result.Size, err)
+	if guard.found {
+		x.withhold()
+		result.Broken = true
+	}
 	x.finish(result, err)
 }
 
-// read returns the request's body, without what the agent may not ask for, and the model that it names.
+// withhold reports a call with a marker, and gives the program time to leave. If the response
+// broke off first, the program would repeat the request.
+func (x *exchange) withhold() {
+	if x.config.CallDenied == nil {
+		return
+	}
+	x.config.CallDenied()
+	select {
+	case <-x.wanted.Done():
+	case <-time.After(leaveWait):
+	}
+}
+
+// read returns the request's body, without secrets and what the agent may not ask for, and the
+// model that it names.
 func (x *exchange) read() (*node, *models.Model, error) {
 	text := bytes.NewBuffer(make([]byte, 0, min(max(x.r.ContentLength, 0), maxBody)+bytes.MinRead))
 	if _, err := text.ReadFrom(http.MaxBytesReader(x.w, x.r.Body, maxBody)); err != nil {
@@ -113,6 +137,7 @@ func (x *exchange) read() (*node, *models.Model, error) {
 	} else if body.get("model") != nil {
 		body.set("model", "models/"+id)
 	}
+	x.redactor.redact(body, x.route.protocol)
 	return body, m, x.policy().restrict(body, x.route.protocol)
 }
 
@@ -150,9 +175,9 @@ func (x *exchange) applyLimits(body *node, attempt *billing.Attempt) error {
 	return x.config.Agent.Supervisor().Sync()
 }
 
-func (x *exchange) forward(m *models.Model, body *node) (llm.Relayed, error) {
+func (x *exchange) forward(m *models.Model, body *node, w http.ResponseWriter) (llm.Relayed, error) {
 	req := &llm.EncodedRequest{Path: x.route.path, Header: x.r.Header, Body: body.appendTo(nil)}
-	return x.route.relay(x.ctx, x.config.Models.Endpoint(m), req, x.w)
+	return x.route.relay(x.ctx, x.config.Models.Endpoint(m), req, w)
 }
 
 // finish ends the response to a request that was forwarded.

@@ -1,6 +1,6 @@
 // Package meter serves a model provider's API to another program, such as an external coding agent,
 // within an agent's rules and budget. The program gets a token in place of the provider's key. Each
-// of its requests is restricted, charged to the budget, and forwarded with the real key.
+// of its requests is restricted, cleared of secrets, charged to the budget, and forwarded with the real key.
 //
 // Only inference and token counting are served, over Anthropic's Messages, OpenAI's Responses and
 // Chat Completions, and Gemini's generateContent.
@@ -30,6 +30,9 @@ import (
 // read costs its whole reservation.
 const usageWait = time.Second
 
+// leaveWait is how long a program has to give up a response that is being withheld.
+const leaveWait = 30 * time.Second
+
 var errLeft = errors.New("the program left before the reply ended")
 
 // Config configures a [Handler].
@@ -43,6 +46,9 @@ type Config struct {
 	// [*limit.Exceeded], the budget cannot bound its model, or the provider refuses the key. Some
 	// programs present an API's error as their answer, so the caller should end the agent with err.
 	Refused func(err error)
+	// CallDenied, if not nil, is called when the model has put the marker of a secret in a call. The
+	// program does not get that call, and the caller should cancel its turn and tell the model why.
+	CallDenied func()
 }
 
 // A Handler serves one provider's API to one agent's program.
@@ -51,8 +57,9 @@ type Handler struct {
 	provider *models.Provider
 	token    string
 
-	counted counted
-	cutOff  atomic.Bool // the latest reply reached its output cap
+	redactor redactor
+	counted  counted
+	cutOff   atomic.Bool // the latest reply reached its output cap
 
 	// open ends when the handler is closed or the agent ends. A request joins requests only while
 	// it holds mu and open has not ended.
@@ -83,12 +90,16 @@ func New(c Config) (*Handler, error) {
 		return nil, err
 	}
 	h := &Handler{config: c, provider: p, token: "cadre-" + rand.Text()}
+	h.redactor.scan, h.redactor.replacements = c.Agent.Runtime.Sites.Redact, map[uint64][]byte{}
 	h.open, h.close = context.WithCancel(c.Agent.Context())
 	return h, nil
 }
 
 // Token returns the value that the program must send as its API key.
 func (h *Handler) Token() string { return h.token }
+
+// Exempt tells h of a prompt that the program is given. Like a model's prompt, it is sent on unchanged.
+func (h *Handler) Exempt(prompt string) { h.redactor.exempt(prompt) }
 
 // Close revokes the token, and returns once each request in progress has ended and been billed.
 // Those requests are cut off after a second, or at once if the agent has been stopped.

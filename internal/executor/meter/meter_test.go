@@ -223,3 +223,16 @@ func TestAProgramThatLeavesBeforeTheUsageIsBilledExactly(t *testing.T) {
 		t.Errorf("the bill is %+v", spend)
 	}
 }
+
+func TestTheCostIsUnknownOnceTheProviderHasSearched(t *testing.T) {
+	for block, searched := range map[string]bool{`{"type":"web_search_tool_result"}`: true, `{"type":"text","text":"\"web_search_tool_result\""}`: false} {
+		w := newWorld(t, messages)
+		w.serve = func(out http.ResponseWriter, _ *http.Request, _ string) {
+			fmt.Fprintf(out, "data: {\"type\":\"content_block_start\",\"index\":1,\"content_block\":%s}\n\n%s", block, w.answer(1000, 10))
+		}
+		spend := w.run(func() { do(w.request("cheap", "Look it up.", "")) }).Spend
+		if spend.Unpriced != searched || spend.Requests != 1 || math.Abs(spend.USD-0.00101) > 1e-9 {
+			t.Errorf("with %s, the bill is %+v", block, spend)
+		}
+	}
+}

@@ -114,3 +114,9 @@ func (c *Conn) Prompt(ctx context.Context, blocks []sdk.ContentBlock) (sdk.Promp
 	}
 	return call[sdk.PromptResponse](ctx, c, sdk.AgentMethodSessionPrompt, sdk.PromptRequest{SessionId: c.session, Prompt: blocks})
 }
+
+// Cancel asks the agent to end its turn. It may be called from any goroutine during [Conn.Prompt].
+func (c *Conn) Cancel(ctx context.Context) {
+	// If the connection has ended, Prompt says why.
+	_ = c.rpc.SendNotification(ctx, sdk.AgentMethodSessionCancel, sdk.CancelNotification{SessionId: c.session})
+}
