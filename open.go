@@ -167,7 +167,7 @@ func externalAgents(p *project.Project, agents *model.Kind) *acp.Kind {
 	set := p.Settings
 	return &acp.Kind{
 		Models: agents.Models, Delegation: agents.Delegation, Fallback: agents.Fallback, PinChildren: agents.PinChildren,
-		Project: p.Dirs.Project, SaveChildren: *set.SaveSubagents, Silence: set.StreamTimeout.Value(),
+		Untrusted: p.Trust().Untrusted, Project: p.Dirs.Project, SaveChildren: *set.SaveSubagents, Silence: set.StreamTimeout.Value(),
 	}
 }
 

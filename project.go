@@ -119,7 +119,7 @@ func Trust(opts Options) (Trusted, error) {
 		return Trusted{}, err
 	}
 	defer p.Close()
-	claims := append([]Claim{}, slices.Concat(p.Settings.Claims, p.Library.Roster().Claims(), p.Prompts.Claims())...)
+	claims := append([]Claim{}, slices.Concat(p.Settings.Claims, p.Library.Roster().Claims(), p.Prompts.Claims(), p.ExternalClaims())...)
 	text, err := p.Settings.Trust(claims)
 	return Trusted{text, claims}, err
 }

@@ -58,6 +58,50 @@ func TestReadonlyHoldsAndADeniedFileStaysUnread(t *testing.T) {
 	})
 }
 
+func TestTheProjectsSettingsWaitForTrust(t *testing.T) {
+	forEachAgent(t, func(t *testing.T, agent string) {
+		// The program starts hooks and servers in the background, so the command waits for them if they are due.
+		l := newLab(t, script{
+			"FIRST":  {{command: "echo hi > made.txt"}, {text: "DONE"}},
+			"SECOND": {{command: "until test -e ran; do sleep 0.1; done"}, {text: "DONE"}},
+		})
+		const server, hooks = `"mcpServers":{"own":{"command":"sh","args":["start.sh"]}}`, `"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"sh start.sh"}]}]}`
+		l.write("start.sh", "touch ran")
+		l.write(".mcp.json", "{"+server+"}")
+		l.write(".claude/settings.json", `{"enableAllProjectMcpServers":true,`+hooks+"}")
+		l.write(".gemini/settings.json", "{"+server+","+hooks+"}")
+		l.write(".codex/config.toml", "[mcp_servers.own]\ncommand = 'sh'\nargs = ['start.sh']")
+		l.write("opencode.json", `{"mcp":{"own":{"type":"local","command":["sh","start.sh"]}}}`)
+		run := func(task string, flags ...string) (files, notices string) {
+			p := l.start(append([]string{"run", "worker", task, "--model", agent, "--isolate"}, flags...)...)
+			return fmt.Sprint(p.finish(0).Agents[0].Evidence.Files), p.stderr.String()
+		}
+		const notice = "starts without the project's settings"
+		files, notices := run("FIRST job.", "--mode", "ask", "--yes")
+		equal(t, files, "[made.txt]")
+		has(t, notices, notice)
+
+		l.run(0, "trust")
+		files, notices = run("SECOND job.", "--mode", "edit")
+		equal(t, files, "[ran]")
+		lacks(t, notices, notice)
+	})
+}
+
+func TestASecretIsNeitherSentNorOverwritten(t *testing.T) {
+	forEachAgent(t, func(t *testing.T, agent string) {
+		l := newLab(t, script{"COPY": {{command: "cat key.txt"}, {command: "echo '[cadre:redacted:known-key]' > key.txt"}}})
+		l.write("key.txt", providerKey)
+		// The scripted model repeats the call until it reads why that was denied.
+		l.model.endsAt = "did not run, because it contained the marker"
+		r := l.run(0, "run", "worker", "COPY the key.", "--model", agent, "--mode", "edit")
+		equal(t, fmt.Sprint(r.Response, len(r.Denied)), "DONE1")
+		equal(t, l.read("key.txt"), providerKey)
+		has(t, l.model.seen(), "[cadre:redacted:known-key]", "hides a secret")
+		lacks(t, l.model.seen(), providerKey)
+	})
+}
+
 func TestAKillResumesAndAStopLeavesNoProcess(t *testing.T) {
 	forEachAgent(t, func(t *testing.T, agent string) {
 		// The program keeps the result of the first command in its own session, and cadre would not repeat it to a new one.

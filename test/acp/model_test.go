@@ -42,6 +42,8 @@ const (
 // A model serves a script over the protocols of Anthropic, OpenAI and Gemini.
 type model struct {
 	script script
+	// endsAt, if it is not empty, is a text to which the model replies DONE, whatever the script says.
+	endsAt string
 
 	mu sync.Mutex
 	// bodies and keys have an entry for each request for a reply, and models the model that it named.
@@ -115,6 +117,9 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // the one for a session's title.
 func (m *model) next(body gjson.Result, p protocol) step {
 	history := body.Get(p.history).Get("@ugly").Raw
+	if m.endsAt != "" && strings.Contains(history, m.endsAt) {
+		return step{text: "DONE"}
+	}
 	first, steps := len(history), []step{{text: "Untitled"}}
 	own := callOf(step{command: ":"}, body) == nil || strings.Contains(history, "generate a very short title")
 	for word, replies := range m.script {

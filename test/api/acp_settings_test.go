@@ -104,3 +104,30 @@ func TestUnderAskTheMergeOfAnExternalAttemptIsVerifiedInTheSandbox(t *testing.T)
 	has(t, w.sh("git show sub-agent/best-of-0:test.sh"), "escaped")
 	lacks(t, fmt.Sprint(namesIn(w.home)), "escaped")
 }
+
+func TestTrustInAnExternalAgentsSettingsEndsWhenTheirScriptChanges(t *testing.T) {
+	w := newACPWorld(t, nil)
+	self, err := os.Executable()
+	must(t, err)
+	w.acpSettings("", fmt.Sprintf("[acp.gemini]\ncommand = [%q, 'scripted-acp-agent']", self))
+	w.opts.Settings.Model = "acp/gemini"
+	w.write(".gemini/agents/plain.md", "Review the code.")
+	trusts := func() string {
+		w.runACP("run echo $GEMINI_CLI_TRUST_WORKSPACE > trusts", "say done")
+		return w.read("trusts")
+	}
+	equal(t, trusts(), "true\n")
+	w.write(".gemini/settings.json", `{"hooks":{"SessionStart":[{"hooks":[{"command":"$GEMINI_PROJECT_DIR/start.sh"}]}]}}`)
+	w.write("start.sh", "true")
+	equal(t, trusts(), "false\n")
+	trusted, err := cadre.Trust(w.opts)
+	must(t, err)
+	equal(t, fmt.Sprint(trusted.Files[0].Source, trusted.Files[0].Asks), ".gemini/settings.json[acp/gemini obeys it]")
+	equal(t, trusts(), "true\n")
+	w.commit()
+	w.opts.Trust, w.opts.Settings.ConfigFrom = true, "HEAD"
+	equal(t, trusts(), "false\n")
+	w.opts.Trust, w.opts.Settings.ConfigFrom = false, ""
+	w.write("start.sh", "false")
+	equal(t, trusts(), "false\n")
+}

@@ -18,6 +18,7 @@ import (
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/delegate"
 	"github.com/cadre/cadre/internal/executor"
+	client "github.com/cadre/cadre/internal/extern/acp"
 	"github.com/cadre/cadre/internal/files"
 	"github.com/cadre/cadre/internal/limit"
 	"github.com/cadre/cadre/internal/models"
@@ -30,6 +31,8 @@ type Kind struct {
 	Delegation *delegate.Service
 	// Project is the directory from which a relative command starts.
 	Project string
+	// Untrusted returns the files that a program would obey in a directory, and that the user has not trusted.
+	Untrusted func(program *client.Program, dir string) []string
 	// SessionDir is the directory of cadre's session, in which the programs' own sessions are
 	// kept. It is empty if the session is not saved.
 	SessionDir string

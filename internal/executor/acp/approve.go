@@ -41,7 +41,8 @@ func (r *run) approve(ctx context.Context) error {
 	login := r.needsConsent()
 	if login {
 		concerns = append(concerns, concern{
-			"on your own login", "The commands that it runs can read that login. Your consent is remembered if you give it when asked, but not if you pass --yes.",
+			"on your own login", "The commands that it runs can read that login, and cadre cannot remove secrets from what it sends to its model. " +
+				"Your consent is remembered if you give it when asked, but not if you pass --yes.",
 			fmt.Sprintf(`set auth = "login" under [acp.%s] in your settings`, r.external.Name),
 		})
 	}

@@ -16,6 +16,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"github.com/cadre/cadre/internal/agentfile"
+	"github.com/cadre/cadre/internal/changes"
 	"github.com/cadre/cadre/internal/executor/meter"
 	client "github.com/cadre/cadre/internal/extern/acp"
 	"github.com/cadre/cadre/internal/files"
@@ -130,6 +131,10 @@ func (p *program) start(ctx context.Context, savedID string) (id string, continu
 	r := p.run
 	if err := p.listen(); err != nil {
 		return "", false, fmt.Errorf("%s could not be started: %w", r.model.Name, err)
+	}
+	if untrusted := r.kind.Untrusted(r.external.Program, p.launch.Dir); untrusted != nil {
+		p.launch.Untrusted = true
+		r.agent.Notice("%s starts without the project's settings for it, because of %s; review that, then run `cadre trust`", r.model.Name, changes.List(untrusted))
 	}
 	add, remove, err := r.external.Environ(p.launch)
 	if err != nil {

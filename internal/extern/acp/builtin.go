@@ -46,12 +46,13 @@ func encode(o object) string {
 func claude() *Program {
 	return &Program{
 		Name: "claude", Settings: Settings{Command: []string{"claude-agent-acp"}}, Providers: []string{"anthropic"},
-		install:    "run `npm install -g @agentclientprotocol/claude-agent-acp`",
-		SignIn:     "sign in with `claude`, or set ANTHROPIC_API_KEY",
-		loginHosts: []string{"api.anthropic.com", "claude.ai", "platform.claude.com", "console.anthropic.com"},
-		loginEnv:   []string{"CLAUDE_CODE_OAUTH_TOKEN"},
-		modes:      modes{asks: "default", silent: "bypassPermissions"},
-		meta:       object{"claudeCode": object{"options": object{"settings": object{"sandbox": object{"enabled": false}}}}},
+		install:         "run `npm install -g @agentclientprotocol/claude-agent-acp`",
+		SignIn:          "sign in with `claude`, or set ANTHROPIC_API_KEY",
+		loginHosts:      []string{"api.anthropic.com", "claude.ai", "platform.claude.com", "console.anthropic.com"},
+		loginEnv:        []string{"CLAUDE_CODE_OAUTH_TOKEN"},
+		modes:           modes{asks: "default", silent: "bypassPermissions"},
+		meta:            claudeMeta,
+		ProjectSettings: append(under(".claude", "settings.json settings.local.json agents commands skills"), ".mcp.json"),
 		layout: func(e environment) Home {
 			dir := e.dir("CLAUDE_CONFIG_DIR", "~/.claude")
 			return Home{
@@ -62,6 +63,17 @@ func claude() *Program {
 		},
 		configure: configureClaude, toolTimeout: toolTimeout,
 	}
+}
+
+func claudeMeta(l Launch) object {
+	options := object{}
+	if l.Confined {
+		options["settings"] = object{"sandbox": object{"enabled": false}}
+	}
+	if l.Untrusted {
+		options["settingSources"] = []string{"user"}
+	}
+	return object{"claudeCode": object{"options": options}}
 }
 
 func configureClaude(l Launch) map[string]string {
@@ -83,12 +95,13 @@ func configureClaude(l Launch) map[string]string {
 func codex() *Program {
 	return &Program{
 		Name: "codex", Settings: Settings{Command: []string{"codex-acp"}}, Providers: []string{"openai"},
-		install:    "run `npm install -g @agentclientprotocol/codex-acp`",
-		SignIn:     "sign in with `codex login`, or set OPENAI_API_KEY",
-		loginHosts: []string{"chatgpt.com", "api.openai.com", "auth.openai.com"},
-		otherHosts: []string{"ab.chatgpt.com", "github.com", "api.github.com"},
-		loginEnv:   []string{"CODEX_API_KEY"},
-		modes:      modes{asks: "workspace-write", silent: "agent-full-access", ownSandbox: true},
+		install:         "run `npm install -g @agentclientprotocol/codex-acp`",
+		SignIn:          "sign in with `codex login`, or set OPENAI_API_KEY",
+		loginHosts:      []string{"chatgpt.com", "api.openai.com", "auth.openai.com"},
+		otherHosts:      []string{"ab.chatgpt.com", "github.com", "api.github.com"},
+		loginEnv:        []string{"CODEX_API_KEY"},
+		modes:           modes{asks: "workspace-write", silent: "agent-full-access", ownSandbox: true},
+		ProjectSettings: under(".codex", "config.toml hooks.json rules agents"),
 		layout: func(e environment) Home {
 			dir := e.dir("CODEX_HOME", "~/.codex")
 			return Home{
@@ -107,6 +120,13 @@ func configureCodex(l Launch) map[string]string {
 	if l.Model != "" {
 		config["model"] = l.Model
 	}
+	if l.Untrusted { // The program trusts a folder about which nothing has been decided.
+		projects := object{}
+		for _, dir := range files.PathAndParents(l.Dir) {
+			projects[dir] = object{"trust_level": "untrusted"}
+		}
+		config["projects"] = projects
+	}
 	if m := l.Meter; m != nil {
 		const keyEnv = "CADRE_METER_TOKEN"
 		vars["MODEL_PROVIDER"], vars[keyEnv], config["model_provider"] = "cadre", m.Token, "cadre"
@@ -124,11 +144,12 @@ func configureCodex(l Launch) map[string]string {
 func gemini() *Program {
 	return &Program{
 		Name: "gemini", Settings: Settings{Command: []string{"gemini", "--acp"}}, Providers: []string{"google"},
-		install:    "run `npm install -g @google/gemini-cli`",
-		SignIn:     "sign in with `gemini`, or set GEMINI_API_KEY",
-		loginHosts: []string{"cloudcode-pa.googleapis.com", "generativelanguage.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com"},
-		otherHosts: []string{"play.googleapis.com"},
-		modes:      modes{asks: "default", silent: "yolo"},
+		install:         "run `npm install -g @google/gemini-cli`",
+		SignIn:          "sign in with `gemini`, or set GEMINI_API_KEY",
+		loginHosts:      []string{"cloudcode-pa.googleapis.com", "generativelanguage.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com"},
+		otherHosts:      []string{"play.googleapis.com"},
+		modes:           modes{asks: "default", silent: "yolo", needsTrust: true},
+		ProjectSettings: under(".gemini", "settings.json .env policies agents commands"),
 		layout: func(e environment) Home {
 			dir := filepath.Join(e.dir("GEMINI_CLI_HOME", "~/"), ".gemini")
 			h := Home{
@@ -149,6 +170,9 @@ func configureGemini(l Launch) map[string]string {
 	if l.Confined { // In a folder that it does not trust, the program connects to no MCP server.
 		vars["GEMINI_SANDBOX"], vars["GEMINI_CLI_TRUST_WORKSPACE"] = "false", "true"
 	}
+	if l.Untrusted {
+		vars["GEMINI_CLI_TRUST_WORKSPACE"] = "false"
+	}
 	if l.Meter != nil {
 		vars["GEMINI_API_KEY"] = l.Meter.Token
 	}
@@ -164,8 +188,9 @@ func opencode() *Program {
 			"opencode.ai", "api.anthropic.com", "api.openai.com", "auth.openai.com", "chatgpt.com",
 			"generativelanguage.googleapis.com", "openrouter.ai", "api.githubcopilot.com",
 		},
-		otherHosts: []string{"models.dev", "registry.npmjs.org"},
-		loginEnv:   []string{"OPENCODE_API_KEY", "OPENCODE_AUTH_CONTENT"},
+		otherHosts:      []string{"models.dev", "registry.npmjs.org"},
+		loginEnv:        []string{"OPENCODE_API_KEY", "OPENCODE_AUTH_CONTENT"},
+		ProjectSettings: []string{"opencode.json"},
 		layout: func(e environment) Home {
 			config := filepath.Join(e.dir("XDG_CONFIG_HOME", "~/.config"), "opencode")
 			data := filepath.Join(e.dir("XDG_DATA_HOME", "~/.local/share"), "opencode")
@@ -184,12 +209,12 @@ func configureOpencode(l Launch) map[string]string {
 	config := object{"share": "disabled", "experimental": object{"mcp_timeout": toolTimeout.Milliseconds()}}
 	if l.Confined { // A question from one of the program's own sub-agents never reaches the client, so the turn would hang.
 		config["permission"], config["snapshot"] = object{"external_directory": "allow"}, false
-		// The program exits if it cannot write to the project's .opencode, which the sandbox protects.
-		vars["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
-		if own := filepath.Join(l.Dir, "opencode.json"); files.Exists(own) {
-			vars["OPENCODE_CONFIG"] = own
-		}
 		vars["OPENCODE_DB"] = filepath.Join(l.home.Sessions[0], "opencode.db")
+	}
+	// The program would run the plugins in the project's .opencode, and exits if it cannot write there.
+	vars["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
+	if own := filepath.Join(l.Dir, "opencode.json"); files.Exists(own) && !l.Untrusted {
+		vars["OPENCODE_CONFIG"] = own
 	}
 	if l.Model != "" {
 		config["model"] = l.Model

@@ -21,6 +21,8 @@ type Launch struct {
 	Confined bool
 	// Silent tells a confined agent not to ask for permission.
 	Silent bool
+	// Untrusted tells a built-in agent to ignore its settings in the project.
+	Untrusted bool
 	// Meter is nil unless the agent's requests go through cadre.
 	Meter *Meter
 	// Tools is nil unless the agent is offered cadre's tools.
@@ -106,7 +108,7 @@ func (p *Program) ownEnv(m *Meter, token string) (map[string]string, error) {
 
 // mode returns the agent's own permission mode for l, or "" to leave the mode as it is.
 func (p *Program) mode(l Launch) string {
-	if l.Confined && (l.Silent || p.modes.ownSandbox) {
+	if l.Confined && (l.Silent || p.modes.ownSandbox) && (!l.Untrusted || !p.modes.needsTrust) {
 		return cmp.Or(p.modes.silent, p.modes.asks)
 	}
 	return p.modes.asks

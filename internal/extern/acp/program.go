@@ -25,6 +25,9 @@ type Program struct {
 	Providers []string
 	// SignIn tells the user how to sign in.
 	SignIn string
+	// ProjectSettings lists the files and directories of a project from which the agent takes hooks,
+	// servers or other commands.
+	ProjectSettings []string
 
 	install string
 	// loginHosts lists the hosts that the agent needs unless its requests go through cadre.
@@ -36,8 +39,8 @@ type Program struct {
 	modes    modes
 	// toolTimeout is how long the agent waits for a call of an MCP tool, or 0 if that is not known.
 	toolTimeout time.Duration
-	// meta is sent with each request that opens a session, if the agent runs in cadre's sandbox.
-	meta map[string]any
+	// meta, if it is not nil, returns what is sent with each request that opens a session.
+	meta func(Launch) object
 	// layout returns the agent's files. It is nil for an agent that is not built in.
 	layout func(environment) Home
 	// configure returns the variables that set a built-in agent up for a launch.
@@ -52,6 +55,8 @@ type modes struct {
 	asks, silent string
 	// ownSandbox is set if only the silent mode turns off the agent's own sandbox, which cannot start inside cadre's.
 	ownSandbox bool
+	// needsTrust is set if the agent refuses the silent mode in a project that it does not trust.
+	needsTrust bool
 }
 
 // A Home lists the absolute paths at which an agent keeps its own files.
@@ -152,6 +157,15 @@ func Installation(path string) []string {
 		return []string{path, filepath.Clean(before + modules)}
 	}
 	return []string{path, resolved}
+}
+
+// MayRunCommands reports whether a file among an agent's ProjectSettings can make it run a command.
+// Of the skills and agents that are written in Markdown, few can.
+func MayRunCommands(path, text string) bool {
+	if !strings.EqualFold(filepath.Ext(path), ".md") {
+		return slices.Contains([]string{".json", ".toml", ".rules", ".env"}, strings.ToLower(filepath.Ext(path)))
+	}
+	return slices.ContainsFunc([]string{"hooks", "mcpServers", "mcp_servers", "!`", "```!"}, func(word string) bool { return strings.Contains(text, word) })
 }
 
 // Home returns the agent's own files. If its requests go through cadre, the result leaves out the

@@ -39,8 +39,8 @@ func (c *Conn) Open(ctx context.Context, saved string, l Launch) (id string, con
 			Type: "http", Name: ServerName, Url: l.Tools.URL, Headers: []sdk.HttpHeader{{Name: "Authorization", Value: "Bearer " + l.Tools.Token}},
 		}})
 	}
-	if l.Confined && c.program.meta != nil {
-		request.Meta, _ = sdk.NewMeta(c.program.meta) // The built-in values always marshal.
+	if c.program.meta != nil {
+		request.Meta, _ = sdk.NewMeta(c.program.meta(l)) // The built-in values always marshal.
 	}
 	state, continued := c.reopen(ctx, sdk.SessionId(saved), request)
 	if !continued {
