@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -20,7 +21,12 @@ const probeTimeout = 30 * time.Second
 func (s *Sandbox) try(b backend) error {
 	trial := &Sandbox{env: s.env, dir: s.dir, temps: s.temps}
 	trial.once.Do(func() { trial.chosen = b })
-	w, err := files.Open(cacheIn(s.dir, true), s.env)
+	shellPath, err := process.FindShell()
+	if err != nil {
+		return err
+	}
+	// Without the user's variables, the trial need not mount their toolchains.
+	w, err := files.Open(cacheIn(s.dir, true), []string{"PATH=" + filepath.Dir(shellPath)})
 	if err != nil {
 		return err
 	}
