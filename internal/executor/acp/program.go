@@ -50,6 +50,8 @@ type program struct {
 	requested atomic.Bool
 	// denied receives a value when the meter has kept a call from the program.
 	denied chan struct{}
+	// exempted is how many of the transcript's messages exemptPrompts has seen.
+	exempted int
 }
 
 // newProgram decides how the program of r will run, and keeps its sessions in dir. It starts
@@ -198,11 +200,7 @@ func (p *program) noteDenied() {
 // prompt has the program take one turn. If the meter denies a call meanwhile, prompt cancels the
 // turn, and reports that.
 func (p *program) prompt(ctx context.Context, blocks []sdk.ContentBlock) (response sdk.PromptResponse, denied bool, err error) {
-	for _, m := range p.run.agent.Transcript.Messages {
-		if p.meter != nil && m.Role == llm.User {
-			p.meter.Exempt(m.Text)
-		}
-	}
+	p.exemptPrompts()
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -217,6 +215,17 @@ func (p *program) prompt(ctx context.Context, blocks []sdk.ContentBlock) (respon
 			p.conn.Cancel(ctx)
 		}
 	}
+}
+
+// exemptPrompts tells the meter of the prompts that it does not know yet.
+func (p *program) exemptPrompts() {
+	messages := p.run.agent.Transcript.Messages
+	for _, m := range messages[p.exempted:] {
+		if p.meter != nil && m.Role == llm.User {
+			p.meter.Exempt(m.Text)
+		}
+	}
+	p.exempted = len(messages)
 }
 
 // awaitsModel reports whether the program is known to be waiting for its model.

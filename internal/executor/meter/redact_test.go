@@ -3,6 +3,7 @@ package meter_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,7 +16,7 @@ const (
 	marker   = "[cadre:redacted:known-key]"
 )
 
-func newScanningWorld(t *testing.T, a api) *world {
+func newScanningWorld(t testing.TB, a api) *world {
 	w := newWorld(t, a)
 	w.Sites.Redact = secret.New([]string{password}).Redact
 	return w
@@ -49,6 +50,26 @@ func TestSecretsAreRemovedFromWhatTheProgramHasRead(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestOnlyTheNewPartOfAConversationIsScanned(t *testing.T) {
+	w := newScanningWorld(t, messages)
+	var scanned []string
+	scan := w.Sites.Redact
+	w.Sites.Redact = func(text string) string {
+		scanned = append(scanned, text)
+		return scan(text)
+	}
+	w.run(func() {
+		var history []string
+		for _, text := range []string{"The first file is plain.", "The second has " + password, "The third is plain too."} {
+			history, scanned = append(history, fmt.Sprintf(`{"role":"user","content":%q}`, text)), nil
+			do(w.post(w.path, `{"model":"cheap","messages":[`+strings.Join(history, ",")+"]}"))
+			if !slices.Equal(scanned, []string{text}) {
+				t.Errorf("request %d scanned %q", len(history), scanned)
+			}
+		}
+	})
 }
 
 func TestAPromptIsSentUnchanged(t *testing.T) {
