@@ -107,10 +107,7 @@ func PartialCost(cost *float64, known float64) string {
 
 // SpendLine gives a spend in tokens and in dollars, and mentions what providers did not report.
 func SpendLine(s event.Spend) string {
-	line := tokens(s.Total()) + " · " + Cost(s)
-	if s.Total() == 0 && (s.Cost() == nil || s.USD > 0 || s.NoUsage > 0) {
-		line = "tokens unknown · " + Cost(s)
-	}
+	line := tokensOf(s) + " · " + Cost(s)
 	if s.Unreported.USD > 0 {
 		line += fmt.Sprintf(" (and up to %s unreported)", event.Dollars(&s.Unreported.USD))
 	} else if s.NoUsage > 0 {
@@ -136,9 +133,16 @@ func CacheLine(s event.Spend) string {
 // reported either, it says that the cost is unknown.
 func Price(s event.Spend) string {
 	if s.USD == 0 && (s.Total() > 0 || s.Cost() != nil) {
-		return tokens(s.Total())
+		return tokensOf(s)
 	}
 	return Cost(s)
+}
+
+func tokensOf(s event.Spend) string {
+	if s.Total() == 0 && (s.Cost() == nil || s.USD > 0 || s.NoUsage > 0) {
+		return "tokens unknown"
+	}
+	return tokens(s.Total())
 }
 
 func tokens(n int) string {

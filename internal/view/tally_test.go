@@ -20,6 +20,7 @@ func TestASpendShowsWhatIsKnownAndNoMore(t *testing.T) {
 		{event.Spend{Usage: used, Unpriced: true}, "1.5k tokens", "1.5k tokens · cost unknown"},
 		{event.Spend{Usage: used}, "1.5k tokens", "1.5k tokens · $0.00"},
 		{event.Spend{USD: 2}, "$2.00", "tokens unknown · $2.00"},
+		{event.Spend{NoUsage: 1}, "tokens unknown", "tokens unknown · $0.00 (and 1 request with no usage reported)"},
 		{event.Spend{Unbilled: 1}, "cost unknown", "tokens unknown · cost unknown"},
 		{event.Spend{NoUsage: 1, Unpriced: true}, "cost unknown", "tokens unknown · cost unknown (and 1 request with no usage reported)"},
 	} {

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"fmt"
 	"testing"
 	"time"
 )
@@ -21,8 +20,7 @@ read -r line`
 func BenchmarkExternalAgent(b *testing.B) {
 	for _, mode := range []string{"readonly", "edit"} {
 		b.Run(mode, func(b *testing.B) {
-			l := newLab(b, nil)
-			l.write(userSettings, fmt.Sprintf("[acp.instant]\ncommand = ['sh', '-c', %q]", instantAgent))
+			l := newLab(b, nil).withInstantAgent()
 			var watch stopwatch
 			for b.Loop() {
 				began := time.Now()

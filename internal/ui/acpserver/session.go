@@ -116,7 +116,11 @@ func (s *session) spend() (spend event.Spend) {
 }
 
 // usageBetween returns the tokens that all agents have used between two readings of a session's spend.
+// It returns nil if no request in between has reported its usage.
 func usageBetween(before, after event.Spend) *acp.Usage {
+	if after.Total() == before.Total() && after.NoUsage > before.NoUsage {
+		return nil
+	}
 	return &acp.Usage{
 		InputTokens:       int64(after.Input - before.Input),
 		OutputTokens:      int64(after.Output - before.Output),

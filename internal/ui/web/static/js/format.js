@@ -17,6 +17,12 @@ export function costOf(...spends) {
   return known >= 0.0001 ? `≥ ${cost(known)}` : cost(null);
 }
 
+// lacksUsage reports whether an agent, a model or a session has used tokens, and none has been reported.
+export function lacksUsage(spend) {
+  const counts = [spend.input_tokens, spend.cache_read_tokens, spend.cache_write_tokens, spend.output_tokens];
+  return !counts.some(Boolean) && (spend.cost_usd !== 0 || spend.requests_without_usage > 0);
+}
+
 // cost is in dollars, or null if it is unknown.
 export function cost(usd) {
   if (usd === null) return "unknown";

@@ -5,7 +5,7 @@ import { Code } from "./code.js";
 import { Composer } from "./composer.js";
 import { Agents } from "./entry.js";
 import { Evidence, Verification } from "./evidence.js";
-import { cost, costOf, duration, number, tokens } from "./format.js";
+import { cost, costOf, duration, lacksUsage, number, tokens } from "./format.js";
 import { appendDraft, useAction, useDraft, useGet, useNow } from "./hooks.js";
 import { Markdown } from "./markdown.js";
 import { Callout, Choice, Count, Empty, Facts, Fold, Icon, IconButton, Offline, Problem } from "./parts.js";
@@ -133,9 +133,8 @@ function Todos({ lines }) {
 }
 
 function tokensOf(agent) {
-  const counts = [agent.input_tokens, agent.cache_read_tokens, agent.output_tokens];
-  if (agent.cost_usd !== 0 && counts.every((n) => n === 0)) return "Not reported";
-  const [input, cached, output] = counts.map(tokens);
+  if (lacksUsage(agent)) return "Not reported";
+  const [input, cached, output] = [agent.input_tokens, agent.cache_read_tokens, agent.output_tokens].map(tokens);
   return `${input} in, ${cached} from cache, ${output} out`;
 }
 

@@ -1,5 +1,5 @@
 // Where the open session's time and money went: a bar for each agent, and a row for each model.
-import { cost, costOf, duration, knownCost, number, percent, sum, tokens } from "./format.js";
+import { cost, costOf, duration, knownCost, lacksUsage, number, percent, sum, tokens } from "./format.js";
 import { useNow } from "./hooks.js";
 import { Choice } from "./parts.js";
 import { go, link, withAgent } from "./route.js";
@@ -107,11 +107,12 @@ function Bar({ parts, axis }) {
 function Models({ usage }) {
   const models = usage.models.toSorted((a, b) => knownCost(b) - knownCost(a));
   const total = sum(models, knownCost);
+  const tokenCell = (spend, n) => html`<td class="wide">${lacksUsage(spend) ? "unknown" : tokens(n)}</td>`;
   const cells = (spend) => html`
     <td>${number(spend.requests)}</td>
-    <td class="wide">${tokens(spend.input_tokens)}</td>
-    <td class="wide">${tokens(spend.cache_read_tokens + spend.cache_write_tokens)}</td>
-    <td class="wide">${tokens(spend.output_tokens)}</td>
+    ${tokenCell(spend, spend.input_tokens)}
+    ${tokenCell(spend, spend.cache_read_tokens + spend.cache_write_tokens)}
+    ${tokenCell(spend, spend.output_tokens)}
     <td><b>${costOf(spend)}</b></td>`;
   return (
     models.length > 0 &&
