@@ -23,9 +23,9 @@ func TestAnExcuseIsToldFromAnAnswer(t *testing.T) {
 		{task, "The test fails when the user is not logged in.", answer},
 		{task, "I fixed the login test.", answer},
 		{task, "Please log in." + strings.Repeat(" That is what the page says.", 30), answer},
-		{"Write the message for a user who is signed out.", "Please sign in again.", answer},
-		{"What does a 401 mean?", "Authentication required.", answer},
-		{"Word the error for a full quota.", "Quota exceeded.", answer},
+		{"Fix the login page, which says Not logged in.", "Not logged in · Please run /login", login},
+		{"Add a rate limit.", "You've hit your usage limit.", limit},
+		{`Which is clearer, "Please sign in again." or "Session over."?`, "Please sign in again.", answer},
 	} {
 		if got := fmt.Sprint((&acp.Program{Name: "lab"}).CheckReply(c.task, c.reply)); !strings.Contains(got, c.want) {
 			t.Errorf("%q: got %s, want %s", c.reply, got, c.want)
