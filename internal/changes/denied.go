@@ -121,6 +121,13 @@ func (w *DenyWatch) Accept(names []string) {
 	}
 }
 
+// Rewind makes w continue an earlier watch, which began when only the named files existed. The
+// names are relative to the workspace.
+func (w *DenyWatch) Rewind(names []string) {
+	clear(w.before)
+	w.Accept(names)
+}
+
 // MoveNew moves the denied files that have appeared into a new directory under cadre's state
 // directory, where nothing deletes them. It returns the new directory, and the files' paths
 // relative to the workspace. It leaves the files that git has checked out, as when the user

@@ -51,15 +51,21 @@ func (g *serverGuard) beginTurn(a *Access) error {
 	if g.denied == nil {
 		return nil
 	}
+	return a.moveUnlessKept(g.denied, "while a background process ran")
+}
+
+// moveUnlessKept moves away the files that watch finds, unless the user says that they are theirs.
+// The question says when they appeared.
+func (a *Access) moveUnlessKept(watch *changes.DenyWatch, when string) error {
 	agent := a.agent
-	if created := g.denied.New(); len(created) > 0 && agent.Questions.ReachesUser() {
+	if created := watch.New(); len(created) > 0 && agent.Questions.ReachesUser() {
 		question := event.Question{
 			Kind: event.Approval, Detail: changes.List(created),
-			Text: "keep files (" + whoForbids(g.denied, created) + " agents to write them, and they appeared while a background process ran; are they yours? If not, they are moved away)",
+			Text: "keep files (" + whoForbids(watch, created) + " agents to write them, and they appeared " + when + "; are they yours? If not, they are moved away)",
 		}
 		err := agent.Questions.Approve(agent.Context(), question, new(event.Denial), nil)
 		if err == nil {
-			g.denied.Accept(created)
+			watch.Accept(created)
 		} else if _, declined := errors.AsType[*event.Denial](err); !declined {
 			return err
 		}
@@ -67,7 +73,7 @@ func (g *serverGuard) beginTurn(a *Access) error {
 			return err
 		}
 	}
-	a.moveDenied(g.denied)
+	a.moveDenied(watch)
 	return nil
 }
 

@@ -56,6 +56,31 @@ func (w *SettingsWatch) Start(a *Access) {
 	})
 }
 
+// Names returns the files that w leaves alone, relative to the workspace. It returns nil only if w
+// has not been started.
+func (w *SettingsWatch) Names() []string {
+	if w.watch == nil {
+		return nil
+	}
+	names := []string{}
+	for _, file := range w.watch.Existing() {
+		name, _ := files.RelWithin(w.watch.Dir(), file) // The watch covers only the workspace.
+		names = append(names, name)
+	}
+	return names
+}
+
+// Recover moves away the files that an earlier watch would have found if cadre had not been killed.
+// It takes the result of that watch's Names.
+func (w *SettingsWatch) Recover(names []string) error {
+	w.watch.Rewind(names)
+	err := w.access.moveUnlessKept(w.watch, "since an external agent's interrupted run began")
+	if err == nil {
+		w.Start(w.access) // Some of the named files may be gone, and must not come back.
+	}
+	return err
+}
+
 // MoveNew moves the files that have appeared out of the workspace, and tells the user.
 func (w *SettingsWatch) MoveNew() {
 	if w.watch != nil {

@@ -105,7 +105,8 @@ func TestASecretIsNeitherSentNorOverwritten(t *testing.T) {
 func TestAKillResumesAndAStopLeavesNoProcess(t *testing.T) {
 	forEachAgent(t, func(t *testing.T, agent string) {
 		// The program keeps the result of the first command in its own session, and cadre would not repeat it to a new one.
-		l := newLab(t, script{"SLEEP": {{command: "echo one > first.txt; echo FIRST$((6*7))"}, {command: "timeout 999 sleep 987"}}})
+		l := newLab(t, script{"SLEEP": {{command: "sh first.sh"}, {command: "timeout 999 sleep 987"}}})
+		l.write("first.sh", "echo one > first.txt; echo {} > opencode.json; echo FIRST$((6*7))")
 		p := l.start("run", "worker", "SLEEP a while.", "--model", agent, "--mode", "edit", "--isolate")
 		l.awaitSleep()
 		must(t, p.Process.Kill())
@@ -122,6 +123,7 @@ func TestAKillResumesAndAStopLeavesNoProcess(t *testing.T) {
 		r := p.finish(130)
 		equal(t, l.processes(), "")
 		lacks(t, p.stderr.String(), "begins again")
+		has(t, p.stderr.String(), "forbids writing opencode.json")
 		equal(t, fmt.Sprint(r.Agents[0].Evidence.Files), "[first.txt]")
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/cadre/cadre"
@@ -34,6 +35,32 @@ func TestAnExternalAgentLeavesNoSettingsForALaterRun(t *testing.T) {
 	has(t, w.notices(), "the protection of agents' settings forbids writing .mcp.json", "puts it back")
 }
 
+func TestSettingsFromBeforeAKillAreMovedOnResume(t *testing.T) {
+	for _, keep := range []bool{false, true} {
+		t.Run(fmt.Sprint(keep), func(t *testing.T) {
+			w := newACPWorld(t, nil)
+			w.write("sub/.mcp.json", "the user's")
+			var path string
+			var atKill []byte
+			w.whenCalled("sleep 987", func(string) {
+				paths, _ := filepath.Glob(w.home + "/.local/state/cadre/sessions/*/*/*/*/session.json")
+				path = strings.Join(paths, "")
+				atKill, _ = os.ReadFile(path)
+				w.interrupt()
+			})
+			equal(t, w.runACP("run sleep 987").Status, event.Canceled)
+			must(t, os.WriteFile(path, atKill, 0o600))
+			w.write("opencode.json", "{}")
+			if keep {
+				w.attend(func(q *event.Question) event.Answer { return event.Answer{Yes: q.Detail == "opencode.json"} })
+			}
+			equal(t, w.resume("").Status, event.Completed)
+			equal(t, w.exists("opencode.json"), keep)
+			equal(t, w.read("sub/.mcp.json"), "the user's")
+		})
+	}
+}
+
 func TestSettingsThatTheUserHasApprovedStay(t *testing.T) {
 	w := newACPWorld(t, Script{"native": {write("opencode.json", "{}"), Say("done")}})
 	w.opts.Yes = true
@@ -53,7 +80,7 @@ func TestASandboxedCommandLeavesNoListOfServers(t *testing.T) {
 }
 
 func TestALoginPromptInPlainTextIsNoAnswer(t *testing.T) {
-	// The task must not mention a login, so the agent reads its reply from a variable.
+	// The task must not contain the reply, so the agent reads it from a variable.
 	for reply, want := range map[string]string{
 		"Not logged in. Please run /login": "failed: acp/scripted is not signed in",
 		"You have hit your usage limit.":   "limit: acp/scripted has reached its usage limit",
@@ -61,7 +88,7 @@ func TestALoginPromptInPlainTextIsNoAnswer(t *testing.T) {
 		t.Run(reply, func(t *testing.T) {
 			w := newACPWorld(t, nil)
 			w.acpSettings("", fmt.Sprintf("env = {REPLY = %q}", reply))
-			has(t, failureOf(w.runACP("say {reply}")), want, reply)
+			has(t, failureOf(w.runACP("say {reply}\nThis task is about the login page and its limits.")), want, reply)
 			equal(t, failureOf(w.runACP("run true", "say {reply}")), "completed")
 			equal(t, failureOf(w.runACP("cost 1", "say {reply}")), "completed")
 		})

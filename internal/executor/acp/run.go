@@ -86,8 +86,8 @@ func (r *run) prepare(ctx context.Context) error {
 	if err == nil {
 		err = r.closeInterruptedCalls()
 	}
-	if err == nil && r.program.writes {
-		r.program.settings.Start(r.agent.Site)
+	if err == nil {
+		err = r.watchSettings()
 	}
 	if err == nil { // This loads the skill or saved command that the job starts with, if there is one.
 		err = r.kind.Delegation.Briefing.Feed(r.agent).Deliver(ctx)
@@ -95,6 +95,20 @@ func (r *run) prepare(ctx context.Context) error {
 	if err != nil {
 		r.program.close()
 	}
+	return err
+}
+
+// watchSettings starts to watch for the settings that the program leaves in the workspace. After a
+// crash it first deals with those that the last run has left.
+func (r *run) watchSettings() (err error) {
+	watch := &r.program.settings
+	if r.program.writes {
+		watch.Start(r.agent.Site)
+		if r.saved.crashed && r.saved.Settings != nil {
+			err = watch.Recover(r.saved.Settings)
+		}
+	}
+	r.saved.Settings = watch.Names()
 	return err
 }
 

@@ -38,6 +38,9 @@ type savedSession struct {
 	Running bool `json:"running"`
 	// Cost is the cost of the whole session in dollars, as the program last reported it.
 	Cost float64 `json:"cost_usd"`
+	// Settings lists the files with protected names that existed when the program started. It is nil
+	// if the program could not write.
+	Settings []string `json:"settings"`
 
 	path    string
 	history *event.Transcript
