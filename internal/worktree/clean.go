@@ -36,9 +36,29 @@ func (b Branches) List(ctx context.Context) ([]Listed, error) {
 	list := make([]Listed, len(records))
 	for i := 0; i < len(list) && err == nil; i++ {
 		list[i].Tree = records[i].Tree
-		list[i].Progress, err = b.repo.history(records[i]).progress(ctx, now)
+		list[i].Progress, err = b.repo.history(records[i]).progressAfterUndo(ctx, now)
 	}
 	return list, err
+}
+
+// progressAfterUndo is like progress, but changes are unmerged if HEAD has them and the files do
+// not, as after an undo. Changes that a later commit has reverted are not waiting to be merged.
+func (h branchHistory) progressAfterUndo(ctx context.Context, now Snapshot) (Progress, error) {
+	progress, err := h.progress(ctx, now)
+	if err != nil || progress != Committed || now.Commit == now.Head {
+		return progress, err
+	}
+	if reverted, err := h.repo.Contains(ctx, now.Tree, h.tip, h.Base); !reverted || err != nil {
+		return Committed, err
+	}
+	head, err := h.repo.TreeOf(ctx, now.Head)
+	if err != nil {
+		return "", err
+	}
+	if reverted, err := h.repo.Contains(ctx, head, h.tip, h.Base); reverted || err != nil {
+		return Committed, err
+	}
+	return Unmerged, nil
 }
 
 // A Cleaned describes what Clean did with one tree.

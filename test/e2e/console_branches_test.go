@@ -51,6 +51,7 @@ func TestConsoleSaysWhereABranchIsNow(t *testing.T) {
 
 			l.cadre("undo").exits(0)
 			equal(t, l.read("one.txt"), "")
+			s.get("/v1/branches").field("branches.0.state", `"ready"`)
 			page.regainFocus()
 			page.sees(".evidence .badge", "No longer merged")
 			page.sees("[role=treeitem]", "no longer merged")

@@ -53,7 +53,7 @@ func TestTheFirstReleasesKilledSessionKeepsItsBranchesAndNotes(t *testing.T) {
 		field("agents.#.evidence.files", `[["old"],["finished"],["half"]]`).
 		field("agents.#.evidence.verify.exit_code", "[0,0,0]")
 	equal(t, l.count("PRAGMA user_version"), journal.Version)
-	l.cadre("show", "latest", "general-1").exits(0).stdout.has("Message from the person:", "use tabs")
+	l.cadre("show", "latest", "general-1").exits(0).stdout.has("── from you\n  use tabs")
 
 	l.cadre("merge", "all").exits(0).stdout.has("verify passed")
 	l.sh("cat old finished half; git status --short").stdout.is("old\nfinished\nhalf\n")

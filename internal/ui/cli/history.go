@@ -151,17 +151,14 @@ func (c *showCmd) transcript(history *cadre.History, f format) error {
 	if f != text {
 		return printJSON(map[string]any{"agent": c.Name, "messages": messages})
 	}
-	var b strings.Builder
-	for _, m := range messages {
-		fmt.Fprintf(&b, "── %s\n", strings.TrimSpace(string(m.Role)+" "+m.Tool))
-		if m.Text != "" {
-			b.WriteString(strings.TrimRight(m.Text, "\n") + "\n")
-		}
-		for _, call := range m.Calls {
-			fmt.Fprintf(&b, "→ %s %s\n", call.Name, call.Args)
-		}
-		b.WriteString("\n")
+	events, err := history.AgentEvents(c.Session, c.Name)
+	if err != nil {
+		return err
 	}
-	_, err = fmt.Print(screen.Clean(b.String()))
+	transcript := view.Transcript{Agent: c.Name}
+	for _, e := range events {
+		transcript.Apply(e)
+	}
+	_, err = fmt.Print(screen.Clean(transcript.PlainText()))
 	return err
 }
