@@ -71,6 +71,19 @@ func BranchCardFor(s *event.State, a *event.Agent, crashed bool) *BranchCard {
 	return BranchCardOf(s, cmp.Or(s.Agent(a.WorktreeOf), a), crashed)
 }
 
+// Mergeable reports whether there is a card, and its branch is waiting to be merged.
+func (c *BranchCard) Mergeable() bool { return c != nil && c.Action != "" }
+
+// CountMergeable counts the branches that are waiting to be merged, including those that a crash left without evidence.
+func CountMergeable(s *event.State, crashed bool) (n int) {
+	for _, a := range s.Agents {
+		if BranchCardOf(s, a, crashed).Mergeable() {
+			n++
+		}
+	}
+	return n
+}
+
 // assess fills in the card of a branch that is waiting to be merged.
 func (c *BranchCard) assess(owner, last *event.Agent, cutOff bool) {
 	c.State, c.Action = BranchReady, "Merge"

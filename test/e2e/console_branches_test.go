@@ -172,6 +172,8 @@ func TestConsoleKeepsTheWorkAndTheJobThatACrashCutOff(t *testing.T) {
 	page.sees(".evidence button", "Merge unfinished work")
 	page.sees(".page-header .badge", "Interrupted")
 	page.inspector().inspect("crashed-branch")
+	s.get("/v1/sessions").field("sessions.0.unmerged", "1")
+	s.get(session+"/agents/worker-0").field("unmerged", "true")
 
 	page.click(".tabs a", "Chat")
 	page.enter("textarea", "/general Look")

@@ -33,8 +33,8 @@ type mergeList struct {
 }
 
 func routeAgents(rt router, p *pool) {
-	handle(rt, operation("GET "+agentRoute, "get_agent", "Read an agent"), func(_ context.Context, in *AgentPath) (AgentDetail, error) {
-		return agentDetail(p, in)
+	handle(rt, operation("GET "+agentRoute, "get_agent", "Read an agent"), func(ctx context.Context, in *AgentPath) (AgentDetail, error) {
+		return agentDetail(ctx, p, in)
 	})
 	handle(rt, operation("GET "+agentRoute+"/transcript", "get_transcript", "Read a transcript, from its end"), func(_ context.Context, in *transcriptQuery) (TranscriptPage, error) {
 		return transcriptPage(p, in)
@@ -58,16 +58,22 @@ func routeAgents(rt router, p *pool) {
 	})
 }
 
-func agentDetail(p *pool, in *AgentPath) (detail AgentDetail, err error) {
+func agentDetail(ctx context.Context, p *pool, in *AgentPath) (detail AgentDetail, err error) {
+	var ownsBranch bool
+	read := func(v *sharedView) error {
+		a, err := agentOf(v.State, in.Agent)
+		if err == nil {
+			detail = AgentDetail{v.nodeOf(a), v.State.Path(a), *a.Spawn, v.State.SystemPrompts[a.PromptSeq]}
+			detail.Response, ownsBranch = a.Output(), a.Worktree != nil && a.WorktreeOf == ""
+		}
+		return err
+	}
 	_, err = p.do(in.Session, func(c *conversation) error {
-		return c.withView(func(v *sharedView) error {
-			a, err := agentOf(v.State, in.Agent)
-			if err == nil {
-				detail = AgentDetail{v.nodeOf(a), v.State.Path(a), *a.Spawn, v.State.SystemPrompts[a.PromptSeq]}
-				detail.Response = a.Output()
-			}
+		if err := c.withView(read); err != nil || !ownsBranch || detail.Status.Live() && c.job.Load() != nil {
 			return err
-		})
+		}
+		_ = c.refreshBranches(ctx) // The route that refreshes branches reports a problem with git.
+		return c.withView(read)
 	})
 	return detail, err
 }

@@ -3,20 +3,20 @@ package api
 import (
 	"context"
 	"errors"
-	"slices"
+	"time"
 
 	"github.com/cadre/cadre"
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/view"
 )
 
-// A Branch is an agent's branch that its session has not merged.
+// A Branch is an agent's branch that is waiting to be merged.
 type Branch struct {
 	Session string `json:"session"`
 	Title   string `json:"title"`
 	Agent   string `json:"agent"`
 	Name    string `json:"name"`
-	State   string `json:"state" enum:"ready,unfinished,failing,conflict,gone" doc:"A branch that is gone was merged or removed outside its session."`
+	State   string `json:"state" enum:"ready,unfinished,failing,conflict"`
 }
 
 type branchList struct {
@@ -34,31 +34,66 @@ func routeBranches(rt router, p *pool) {
 		return p.do(in.Session, func(c *conversation) error { return c.refreshBranches(ctx) })
 	})
 	handle(rt, operation("GET /v1/branches", "list_branches", "List the branches that sessions have left unmerged"), func(ctx context.Context, _ *struct{}) (branchList, error) {
-		return listBranches(ctx, p)
+		branches, err := p.checkBranches(ctx, overviewSessions)
+		return branchList{branches}, err
 	})
 }
 
-// listBranches checks the journals against git, because a journal does not record `cadre merge`, `cadre clean` or git's own commands.
-func listBranches(ctx context.Context, p *pool) (branchList, error) {
-	saved, err := p.savedSessions(overviewSessions)
+// An unmergedCount is how many of a closed session's branches git had waiting. It is out
+// of date once the session has been updated again.
+type unmergedCount struct {
+	updated time.Time
+	count   int
+}
+
+// checkBranches returns the branches that the latest sessions have left unmerged, and corrects those sessions'
+// counts. It asks git, because a journal does not record `cadre merge`, `cadre undo`, `cadre clean` or git's own commands.
+func (p *pool) checkBranches(ctx context.Context, limit int) ([]Branch, error) {
+	saved, err := p.savedSessions(limit)
 	if err != nil {
-		return branchList{}, err
+		return nil, err
 	}
-	sessions := saved.with(p.openSessions(), overviewSessions).Sessions
-	list := branchList{[]Branch{}}
+	sessions := saved.with(p.openSessions(), limit).Sessions
+	all := []Branch{}
 	for _, w := range p.config.Workspaces {
-		waiting, err := waitingBranches(ctx, p.config.optionsIn(w))
-		if err != nil {
-			return list, err
+		waiting, waitingErr := waitingBranches(ctx, p.config.optionsIn(w))
+		if err = errors.Join(err, waitingErr); waitingErr != nil {
+			continue
 		}
 		for _, row := range sessions {
-			inGit := slices.ContainsFunc(waiting, func(b cadre.Branch) bool { return b.Session == row.ID })
-			if row.Branch == w.Name && (row.Unmerged > 0 || inGit) {
-				list.Branches = append(list.Branches, branchesOf(p, w, row, waiting)...)
+			if row.Branch == w.Name {
+				own := branchesOf(p, w, row, waiting)
+				all, err = append(all, own...), errors.Join(err, p.correctUnmerged(ctx, row, len(own)))
 			}
 		}
 	}
-	return list, nil
+	return all, err
+}
+
+// correctUnmerged makes later lists show count as the number of a session's unmerged branches.
+func (p *pool) correctUnmerged(ctx context.Context, row Conversation, count int) error {
+	if row.Unmerged == count {
+		return nil
+	}
+	defer p.changed.fire()
+	if _, err := p.openSession(row.ID); err == nil {
+		_, err := p.do(row.ID, func(c *conversation) error { return c.refreshBranches(ctx) })
+		return err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	put(&p.unmerged, row.ID, unmergedCount{row.Updated, count})
+	return nil
+}
+
+// unmergedIn returns how many unmerged branches a saved session has, as far as the server knows.
+func (p *pool) unmergedIn(info cadre.SessionInfo) int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if checked, ok := p.unmerged[info.ID]; ok && checked.updated.Equal(info.Updated) {
+		return checked.count
+	}
+	return info.Unmerged
 }
 
 // waitingBranches returns the branches that git has and the user's files lack.
@@ -72,29 +107,29 @@ func waitingBranches(ctx context.Context, opts cadre.Options) ([]cadre.Branch, e
 	return repository.Branches(ctx, "")
 }
 
-// branchesOf returns the branches of a session that are waiting according to its journal or to git.
+// branchesOf returns those of the waiting branches that belong to a session and can be merged.
 func branchesOf(p *pool, w Workspace, row Conversation, waiting []cadre.Branch) (branches []Branch) {
-	inGit := make(map[string]bool) // by directory, because a later session may reuse the name of a removed branch
+	dirs := make(map[string]bool) // A later session may reuse the name of a removed branch, but not its directory.
 	for _, b := range waiting {
-		inGit[b.Dir] = true
+		if b.Session == row.ID || b.Session == "" && row.Unmerged > 0 { // An old branch does not name its session.
+			dirs[b.Dir] = true
+		}
+	}
+	if len(dirs) == 0 {
+		return nil
 	}
 	collect := func(state *event.State) {
 		for _, a := range state.Agents {
-			if a.Worktree == nil {
+			if a.Worktree == nil || !dirs[a.Worktree.Dir] {
 				continue
 			}
-			if a.Merge.Applied() && a.MergedInto == "" && inGit[a.Worktree.Dir] {
+			if a.Merge.Applied() && a.MergedInto == "" {
 				a = new(*a)
 				a.Merge = event.MergeUndone
 			}
-			card := view.BranchCardOf(state, a, row.Status == cadre.Crashed)
-			if card == nil || card.Action == "" {
-				continue
+			if card := view.BranchCardOf(state, a, row.Status == cadre.Crashed); card.Mergeable() {
+				branches = append(branches, Branch{row.ID, state.Session.Title, a.Name, card.Name, string(card.State)})
 			}
-			if !inGit[a.Worktree.Dir] {
-				card.State = view.BranchGone
-			}
-			branches = append(branches, Branch{row.ID, state.Session.Title, a.Name, card.Name, string(card.State)})
 		}
 	}
 	if session, err := p.openSession(row.ID); err == nil {
@@ -120,7 +155,7 @@ func (c *conversation) refreshBranches(ctx context.Context) error {
 	var updates []cadre.BranchUpdate
 	var err error
 	if session := c.borrowIfOpen(); session != nil {
-		err = session.RefreshBranches(ctx)
+		err = c.refreshOpen(ctx, session)
 		c.unborrow()
 	} else {
 		updates, err = cadre.BranchUpdates(ctx, c.pool.config.optionsIn(c.workspace), state)
@@ -138,6 +173,17 @@ func (c *conversation) refreshBranches(ctx context.Context) error {
 			}
 		}
 	}))
+}
+
+// refreshOpen has an open session record what git says, and waits until the view can read those events.
+func (c *conversation) refreshOpen(ctx context.Context, session *cadre.Session) error {
+	var before, after int64
+	session.View(func(state *event.State) { before = state.Seq })
+	err := session.RefreshBranches(ctx)
+	if session.View(func(state *event.State) { after = state.Seq }); after > before {
+		c.log.awaitEvent(ctx, after)
+	}
+	return err
 }
 
 // reviseView changes the view in a way that no event tells of, and sends its readers the result.

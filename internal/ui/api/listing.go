@@ -42,6 +42,7 @@ func (p *pool) savedSessions(limit int) (list sessionList, err error) {
 			return list, err
 		}
 		for _, info := range infos {
+			info.Unmerged = p.unmergedIn(info)
 			list.Sessions = append(list.Sessions, Conversation{SessionInfo: info, Branch: w.Name}.withDisplay())
 		}
 		list.More += more
@@ -76,13 +77,19 @@ func (p *pool) openSessions() (rows []Conversation) {
 
 // describe returns a summary of the session if it is open, and otherwise the zero value.
 func (c *conversation) describe() (row Conversation) {
-	if session := c.session.Load(); session != nil {
-		session.View(func(state *event.State) { row = c.describeState(state) })
+	session := c.session.Load()
+	if session == nil {
+		return row
 	}
-	if !row.Busy && row.Status.Live() { // It was opened after a crash, but not continued.
-		row.Status = cadre.Crashed
-		return row.withDisplay()
-	}
+	session.View(func(state *event.State) {
+		if row = c.describeState(state); !row.Busy && row.Status.Live() { // It was opened after a crash, but not continued.
+			row.Status = cadre.Crashed
+		}
+		if row.Status == cadre.Crashed {
+			row.Unmerged = view.CountMergeable(state, true)
+			row = row.withDisplay()
+		}
+	})
 	return row
 }
 

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"encoding/json"
 	"slices"
 	"sync"
@@ -92,6 +93,19 @@ func (l *eventLog) after(seq int64) (records []*record, complete bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.records.after(seq)
+}
+
+// awaitEvent waits until the event seq has been added, or ctx ends.
+func (l *eventLog) awaitEvent(ctx context.Context, seq int64) {
+	for {
+		next := l.stored.wait()
+		l.mu.Lock()
+		added := l.records.last >= seq
+		l.mu.Unlock()
+		if added || !await(ctx, next) {
+			return
+		}
+	}
 }
 
 // put sets a key in a map, which it creates if necessary.

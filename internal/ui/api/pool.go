@@ -45,6 +45,7 @@ type pool struct {
 	idle          list.List                // of the open conversations without a borrower, the longest idle first
 	closed        tail[Conversation]       // the last state of the sessions that closed most recently
 	discarded     tail[string]             // the ids of unsaved sessions that were closed to make room
+	unmerged      map[string]unmergedCount // by session, for those whose journal git has contradicted
 	// chosen has the model and mode that commands have set, by session, because a journal records them only when a job starts.
 	chosen map[string]cadre.Settings
 }

@@ -41,7 +41,8 @@ type sessionFlow struct {
 const sessionRoute = "/v1/sessions/{session}"
 
 func routeSessions(rt router, p *pool) {
-	handle(rt, operation("GET /v1/sessions", "list_sessions", "List the sessions"), func(_ context.Context, in *sessionsQuery) (sessionList, error) {
+	handle(rt, operation("GET /v1/sessions", "list_sessions", "List the sessions"), func(ctx context.Context, in *sessionsQuery) (sessionList, error) {
+		_, _ = p.checkBranches(ctx, in.Limit) // GET /v1/branches reports a problem with git.
 		saved, err := p.savedSessions(in.Limit)
 		return saved.with(p.openSessions(), in.Limit), err
 	})

@@ -69,7 +69,7 @@ func (v *sharedView) nodeOf(a *event.Agent) Node {
 		AgentDisplay: displayOf(a), MergeBadge: view.MergeBadge(a), CheckBadge: view.CheckBadge(a.FinalCheck()),
 	}
 	if card := view.BranchCardOf(v.State, a, v.crashed); card != nil {
-		n.Branch = &BranchCard{*card, v.merging[a.Name] > 0}
+		n.Branch, n.Unmerged = &BranchCard{*card, v.merging[a.Name] > 0}, n.Unmerged || card.Mergeable()
 	} else if a.Evidence != nil {
 		n.BranchOf = a.WorktreeOf
 	}

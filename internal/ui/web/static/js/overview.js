@@ -19,8 +19,7 @@ export function Overview() {
   const cards = useArrivalOrder(approvals.value, (card) => card.id);
   const unmerged = all.filter((session) => session.unmerged > 0).map((session) => [session.id, session.unmerged, session.busy]);
   const { branches, error } = useBranches(all.length > 0, unmerged);
-  const left = branches?.filter(({ state }) => state !== "gone") ?? [];
-  const { ready = [], troubled = [] } = Object.groupBy(left, ({ state }) => (state === "ready" ? "ready" : "troubled"));
+  const { ready = [], troubled = [] } = Object.groupBy(branches ?? [], ({ state }) => (state === "ready" ? "ready" : "troubled"));
   const figures = {
     "Need you": html`<span class=${approvals.value.length ? "warn" : ""}>${number(approvals.value.length)}</span>`,
     "Agents at work": number(liveCount()),
