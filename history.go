@@ -25,6 +25,15 @@ type History struct {
 	dir   string
 	state string
 	store journal.Store
+	// described caches a stampedInfo for each journal.Entry, so that a later listing
+	// reads only the journals that have changed.
+	described sync.Map
+}
+
+// A stampedInfo describes a journal as it was when it had the stamp.
+type stampedInfo struct {
+	stamp journal.Stamp
+	info  SessionInfo
 }
 
 // ErrNoSession is wrapped by the error for a saved session that does not exist.
@@ -71,7 +80,7 @@ func (h *History) Sessions(everywhere bool, limit int) (sessions []SessionInfo, 
 		if limit > 0 {
 			n = min(n, limit-len(sessions))
 		}
-		for i, info := range describeAll(entries[:n]) {
+		for i, info := range h.describeAll(entries[:n]) {
 			if info.Status != Unreadable || !entries[i].Unused() {
 				sessions = append(sessions, info)
 			}
@@ -87,6 +96,12 @@ func (h *History) Has(id string) bool {
 	return slices.ContainsFunc(entries, func(e journal.Entry) bool { return e.ID() == id })
 }
 
+// InUse reports whether a live process has the session open.
+func (h *History) InUse(id string) bool {
+	entry, err := h.store.Find(id, h.dir)
+	return err == nil && entry.Owned()
+}
+
 func (h *History) list(everywhere bool) ([]journal.Entry, error) {
 	if everywhere {
 		return h.store.List("")
@@ -94,19 +109,31 @@ func (h *History) list(everywhere bool) ([]journal.Entry, error) {
 	return h.store.List(h.dir)
 }
 
-func describeAll(entries []journal.Entry) []SessionInfo {
+func (h *History) describeAll(entries []journal.Entry) []SessionInfo {
 	infos := make([]SessionInfo, len(entries))
 	var wg sync.WaitGroup
 	workers := min(runtime.GOMAXPROCS(0), len(entries))
 	for w := range workers {
 		wg.Go(func() {
 			for i := w; i < len(entries); i += workers {
-				infos[i] = describe(entries[i])
+				infos[i] = h.describeIfChanged(entries[i])
 			}
 		})
 	}
 	wg.Wait()
 	return infos
+}
+
+func (h *History) describeIfChanged(entry journal.Entry) SessionInfo {
+	stamp := entry.Stamp() // first, so that a write during the read is noticed next time
+	if earlier, ok := h.described.Load(entry); ok && earlier.(stampedInfo).stamp == stamp {
+		return earlier.(stampedInfo).info
+	}
+	info := describe(entry)
+	if info.Status != event.Running && info.Status != Unreadable { // these statuses can change without a write
+		h.described.Store(entry, stampedInfo{stamp, info})
+	}
+	return info
 }
 
 func describe(entry journal.Entry) SessionInfo {

@@ -93,6 +93,7 @@ func watch(p *pool, in *watchQuery) (*huma.StreamResponse, error) {
 }
 
 // feedOf returns a feed that calls the watchers at once, and again whenever changed fires, at most once in each watchInterval.
+// It also calls them after each pollInterval, because other processes do not fire changed.
 func feedOf(changed *signal, watchers ...watcher) feed {
 	return func(ctx context.Context, out *stream) error {
 		for {
@@ -103,7 +104,7 @@ func feedOf(changed *signal, watchers ...watcher) feed {
 				}
 			}
 			out.flush()
-			if !sleep(ctx, watchInterval) || !await(ctx, next) {
+			if !sleep(ctx, watchInterval) || !awaitOrPoll(ctx, next) {
 				return nil
 			}
 		}
@@ -114,6 +115,7 @@ func watchOverview(p *pool) watcher {
 	var (
 		closed     sessionList // the sessions that are not open, as far as this watcher knows
 		closedSeen int64       // how many items of p.closed that includes
+		listed     time.Time   // when closed was last read from the disk
 		sent       = make(map[string]any)
 	)
 	return func(out *stream) (err error) {
@@ -122,8 +124,9 @@ func watchOverview(p *pool) watcher {
 		newlyClosed, _ := p.closed.after(closedSeen)
 		closedSeen = p.closed.last
 		p.mu.Unlock()
-		if len(sent) == 0 {
+		if time.Since(listed) >= pollInterval {
 			closed, err = p.savedSessions(overviewSessions)
+			listed = time.Now()
 		} else {
 			closed = closed.with(newlyClosed, overviewSessions)
 		}
@@ -146,13 +149,15 @@ func watchTree(c *conversation) watcher {
 	var (
 		seq            int64
 		busy, external bool
-		spans, notices int // how many have been sent
+		elsewhere      bool // another process was running the session
+		spans, notices int  // how many have been sent
 		revision       int
 	)
 	return func(out *stream) error {
 		var change *TreeChange
+		abandoned := elsewhere && !c.workspace.history.InUse(c.id) // a crash stores no event
 		err := c.withView(func(v *sharedView) error {
-			if v.State.Seq == seq && busy == (c.job.Load() != nil) && revision == v.revision {
+			if v.State.Seq == seq && busy == (c.job.Load() != nil) && revision == v.revision && !abandoned {
 				return nil
 			}
 			change = &TreeChange{
@@ -173,6 +178,7 @@ func watchTree(c *conversation) watcher {
 		if external {
 			markExternal(c, change)
 		}
+		elsewhere = external && change.Session.Status.Live()
 		out.send("tree", change)
 		return nil
 	}
