@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/cadre/cadre"
@@ -19,6 +20,7 @@ type Approval struct {
 	Session string `json:"session"`
 	Title   string `json:"title"`
 	view.Card
+	Worktree string `json:"worktree,omitempty" doc:"The branch of the worktree that the agent works in."`
 }
 
 type approvalList struct {
@@ -53,7 +55,8 @@ func approvals(sessions []*cadre.Session) []Approval {
 	for _, session := range sessions {
 		session.View(func(state *event.State) {
 			for _, card := range view.CardsOf(state) {
-				list = append(list, Approval{fmt.Sprintf("%s.%d", session.ID(), card.Seq), session.ID(), state.Session.Title, *card})
+				id := fmt.Sprintf("%s.%d", session.ID(), card.Seq)
+				list = append(list, Approval{id, session.ID(), state.Session.Title, *card, view.WorktreeBranch(state, card.Agent)})
 			}
 		})
 	}
@@ -64,11 +67,32 @@ func answer(p *pool, in *answerRequest) (Done, error) {
 	list := approvals(p.askingSessions())
 	i := slices.IndexFunc(list, func(a Approval) bool { return a.ID == in.ID })
 	if i < 0 {
-		return Done{}, problem(http.StatusNotFound, "nothing waits as %.100q; it may have been answered or withdrawn", in.ID)
+		return Done{}, errNotWaiting(p, in.ID)
 	}
 	a, body := list[i], in.Body
 	if a.TakesText && strings.TrimSpace(body.Text) == "" {
 		return Done{}, errors.New("this is a question; put the answer in text")
 	}
 	return sendCommand(p, a.Session, a.Reply(event.Answer{Yes: body.Yes || body.Always, Always: body.Always, Text: body.Text}))
+}
+
+// errNotWaiting says what became of an approval that no longer waits.
+func errNotWaiting(p *pool, id string) error {
+	session, number, _ := strings.Cut(id, ".")
+	seq, _ := strconv.ParseInt(number, 10, 64) // a bad number gives 0, which matches no event
+	why, _ := within(p, session, func(c *conversation) (string, error) {
+		asked, err := c.eventsAfter(max(seq-1, 0))
+		if err != nil || len(asked) == 0 || asked[0].Seq != seq || asked[0].UserQuestion() == nil {
+			return "", err
+		}
+		events, err := c.agentEvents(asked[0].Agent)
+		if err != nil {
+			return "", err
+		}
+		return view.WhyTooLate(events, seq), nil
+	})
+	if why == "" {
+		return problem(http.StatusNotFound, "nothing waits as %.100q; it may have been answered or withdrawn", id)
+	}
+	return problem(http.StatusNotFound, "the answer came too late: %s", why)
 }

@@ -48,7 +48,7 @@ function Receipt({ name, own }) {
   if (agents.get(name)?.display.live) return html`<p class="hint receipt">Queued for its next request</p>`;
   return html`
     <p class="hint receipt warn">
-      Not read yet: it reads this when it continues
+      Not read yet. The agent will read it when it continues.
       ${own && !session.busy && html`<button class="plain" onClick=${() => takeBack.run()}>Take back</button>`}
     </p>
     <${Problem} title="Could not take it back" error=${takeBack.error} />`;
