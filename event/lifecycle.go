@@ -47,6 +47,7 @@ type Delay string
 const (
 	DelayCheck Delay = "check" // The verify command or the worktree's setup command is running.
 	DelayRetry Delay = "retry" // The agent pauses before it sends a failed request again.
+	DelayQueue Delay = "queue" // The agent's request has been waiting to be sent for more than a moment.
 )
 
 // StopRequested records that an agent must stop. It is stored before the agent

@@ -68,6 +68,10 @@ func (t *Timeline) Apply(s *event.State, e event.Event) {
 		l.replied = false
 	case *event.Billed:
 		t.splitQueueing(l, a, e.Time, b)
+	case *event.DelayChanged:
+		if b.Delay == event.DelayQueue && l.phase == PhaseModel { // The event comes a moment after the wait began.
+			t.enter(l, a, PhaseQueued, l.since)
+		}
 	case *event.ToolReturned:
 		l.openCalls--
 	case *event.AgentResumed:
@@ -93,8 +97,8 @@ func (t *Timeline) enter(l *lane, a *event.Agent, phase Phase, at time.Time) {
 // minQueueing is the shortest wait before a request that a timeline shows.
 const minQueueing = 100 * time.Millisecond
 
-// splitQueueing corrects a lane once a request has ended. No event says when a request leaves the
-// queue for its server, so the time before it was sent has counted as the model's until now.
+// splitQueueing corrects a lane once a request has ended. No event says when a request is sent,
+// so the time that it took to prepare has counted as the model's until now.
 func (t *Timeline) splitQueueing(l *lane, a *event.Agent, ended time.Time, b *event.Billed) {
 	took := b.Took
 	if b.Bill != nil {
@@ -127,7 +131,7 @@ func (l *lane) phaseOf(a *event.Agent) Phase {
 	switch {
 	case !a.Status.Live():
 		return PhaseEnded
-	case a.Status == event.Queued:
+	case a.Status == event.Queued || a.Delay == event.DelayQueue:
 		return PhaseQueued
 	case a.Delay == event.DelayCheck:
 		return PhaseChecks

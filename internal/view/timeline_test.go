@@ -19,14 +19,16 @@ func TestOnlyARequestInFlightCountsAsTheModelsTime(t *testing.T) {
 	}{
 		{0, &event.AgentSpawned{Spawn: &event.Spawn{Model: "m"}}},
 		{0, &event.StatusChanged{Status: event.Running}},
-		{3, &event.Billed{Error: "busy", Took: time.Second}}, // after 2 s in the server's queue
+		{3, &event.Billed{Error: "busy", Took: time.Second}}, // after 2 s of preparing the request
 		{3, &event.DelayChanged{Delay: event.DelayRetry}},
 		{8, new(event.DelayChanged)},
-		{9, &event.Billed{Bill: &event.Bill{Model: "m", Took: time.Second}}},
-		{9, &event.ModelReplied{Message: &llm.Message{Text: "Done."}}},
-		{10, &event.DelayChanged{Delay: event.DelayCheck}}, // after 1 s of committing
-		{14, new(event.DelayChanged)},
-		{14, &event.AgentEnded{Status: event.Completed}},
+		{9, &event.DelayChanged{Delay: event.DelayQueue}}, // after 1 s in the queue
+		{11, new(event.DelayChanged)},
+		{12, &event.Billed{Bill: &event.Bill{Model: "m", Took: time.Second}}},
+		{12, &event.ModelReplied{Message: &llm.Message{Text: "Done."}}},
+		{13, &event.DelayChanged{Delay: event.DelayCheck}}, // after 1 s of committing
+		{17, new(event.DelayChanged)},
+		{17, &event.AgentEnded{Status: event.Completed}},
 	} {
 		e := event.Event{Seq: state.Seq + 1, Time: time.Unix(step.second, 0), Agent: "a", Body: step.body}
 		state.Apply(e)
@@ -36,5 +38,5 @@ func TestOnlyARequestInFlightCountsAsTheModelsTime(t *testing.T) {
 	for i, next := range timeline.Changes[1:] {
 		seconds[timeline.Changes[i].Phase] += (next.At - timeline.Changes[i].At) / 1000
 	}
-	equal(t, fmt.Sprint(seconds), "map[checks:4 model:2 queued:2 retry:5 tools:1]")
+	equal(t, fmt.Sprint(seconds), "map[checks:4 model:2 queued:5 retry:5 tools:1]")
 }

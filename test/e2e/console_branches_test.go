@@ -75,6 +75,7 @@ func TestConsoleSaysWhereABranchIsNow(t *testing.T) {
 			s.settle(nested)
 			page.showChanges(nested)
 			page.sees(onBranch("worker-0", ".badge"), "Merged into lead's worktree")
+			page.sees("[role=treeitem]", "merged into lead's worktree")
 			page.sees(onBranch("lead", "button"), "Merge")
 		})
 	}
@@ -207,6 +208,73 @@ func TestConsoleTimelineTellsChecksAndRetriesFromTheModel(t *testing.T) {
 		return ["Model: ", "Retry pause: ", "Checks: "].every((title) => bar?.textContent.includes(title));
 	}`)
 	page.inspector().inspect("timeline-phases")
+}
+
+func TestConsoleTimelineShowsARequestAsQueuedWhileItWaits(t *testing.T) {
+	busy := newSignal()
+	s := newSoleLab(t, script{"First": {all(busy.give, hang)}}).service("--endpoint-limit=1")
+	s.converse(args{"text": "First"})
+	busy.await(t, 1)
+	page := s.console(s.converse(args{"text": "Second"}))
+	page.click(".tabs a", "Timeline")
+	page.until(`() => [...document.querySelectorAll("[role=option]")].some(({ textContent }) =>
+		/Queued: [\d.]+s/.test(textContent) && textContent.includes("Model: 0ms"))`)
+	page.inspector().inspect("timeline-queue")
+}
+
+func TestConsoleKeepsSayingWhatAMergeRefusedOrLeftBehind(t *testing.T) {
+	l := newSoleLab(t, script{
+		"Go":   {isolatedWorker("edit"), say("Done.")},
+		"edit": {write("new.txt", "theirs\n"), write(".env", "PORT=1\n"), say("Done.")},
+	})
+	l.write(".gitignore", ".env\n")
+	s := l.service("--mode=auto")
+	session := s.converse(args{"text": "Go"})
+	s.settle(session)
+	page := s.console(session)
+	page.showChanges(session)
+	page.sees(".evidence .callout", "no merge will bring its changes in .env")
+
+	l.write("new.txt", "mine\n")
+	page.click(".evidence button", "Merge")
+	page.sees(".evidence [role=alert]", "new.txt")
+	page.click(".tabs a", "Chat")
+	page.click(".tabs a", "Changes")
+	page.sees(".evidence [role=alert]", "new.txt")
+	page.inspector().inspect("refused-merge")
+
+	must(t, os.Remove(l.path("new.txt")))
+	page.click(".evidence button", "Merge")
+	page.sees(".evidence .badge", "Merged")
+	page.act(chromedp.Reload())
+	page.sees(".evidence .callout", "no merge will bring its changes in .env")
+	page.misses(".evidence [role=alert]", "")
+	equal(t, l.read("new.txt")+l.read(".env"), "theirs\n")
+}
+
+func TestAMergeOfWorkThatACrashCutOffLeavesTheJobToResume(t *testing.T) {
+	working, restarted := newSignal(), make(chan struct{})
+	l := newLab(t, script{
+		"Go":   {isolatedWorker("half"), say("All done.")},
+		"half": {write("half.txt", "half\n"), all(working.give, await(restarted), write("rest.txt", "rest\n")), say("Done.")},
+	})
+	s := l.service("--mode=auto")
+	session := s.converse(args{"text": "Go"})
+	working.await(t, 1)
+	s.process.kill()
+	close(restarted)
+
+	s = l.service("--mode=auto")
+	s.post(session+"/agents/worker-0/merge", nil).field("ok", "true")
+	equal(t, l.read("half.txt"), "half\n")
+	s.get("/v1/sessions").field("sessions.0.status", `"crashed"`)
+	s.get("/v1/branches").field("branches.#", "0")
+
+	s.post(session+"/resume", nil).field("ok", "true")
+	s.settle(session)
+	s.get(session+"/agents/worker-0").field("branch_card.state", `"ready"`).field("unmerged", "true")
+	s.post(session+"/agents/worker-0/merge", nil).field("ok", "true")
+	equal(t, l.read("rest.txt"), "rest\n")
 }
 
 func TestTheUIFollowsABranchThroughApprovalMergeAndUndo(t *testing.T) {

@@ -57,9 +57,8 @@ func (r *request) send(ctx context.Context) (llm.Reply, error) {
 func (r *request) attempt(ctx context.Context, retries int) (llm.Reply, time.Duration, error) {
 	a := r.agent
 	a.Slot.Clock.Stop()
-	r.hold()
 	defer r.release(false)
-	leave, err := r.endpoint.Enter(a.Context(), a.Parent == nil)
+	leave, err := r.queue()
 	defer leave()
 	if err != nil {
 		return llm.Reply{}, 0, err
@@ -87,6 +86,25 @@ func (r *request) attempt(ctx context.Context, retries int) (llm.Reply, time.Dur
 	}
 	a.Slot.Clock.Stop()
 	return reply, delay, err
+}
+
+// briefQueueing is how long a request can wait to be sent before the wait is worth two events.
+const briefQueueing = 100 * time.Millisecond
+
+// queue waits until the request may be sent. The caller must call leave, even after an error.
+func (r *request) queue() (leave func(), err error) {
+	a, recorded := r.agent, make(chan struct{})
+	timer := time.AfterFunc(briefQueueing, func() {
+		defer close(recorded)
+		a.Supervisor().Emit(a.Name, &event.DelayChanged{Delay: event.DelayQueue})
+	})
+	r.hold()
+	leave, err = r.endpoint.Enter(a.Context(), a.Parent == nil)
+	if !timer.Stop() {
+		<-recorded
+		a.Record(new(event.DelayChanged))
+	}
+	return leave, err
 }
 
 // refusalError returns the error for a reply that ended as a refusal.
