@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/site"
@@ -30,7 +31,9 @@ func (s *Session) Merge(ctx context.Context, agent string, options ...MergeOptio
 	merges, err := repository.askingThrough(s).Merge(ctx, list, options...)
 	for _, b := range list {
 		if i := slices.IndexFunc(merges, func(m Merge) bool { return m.Tree == b.Tree }); i >= 0 {
-			s.runtime.Sites.RecordUserMerge(merges[i].Outcome, merges[i].Summary)
+			outcome := merges[i].Outcome // What is left behind is not a reason for a refusal, and the agent's notes have it.
+			outcome.Detail = strings.TrimRight(strings.TrimSuffix(outcome.Detail, merges[i].LeftBehind), "\n")
+			s.runtime.Sites.RecordUserMerge(outcome, merges[i].Summary)
 		} else if err != nil {
 			s.runtime.Sites.RecordMergeError(b.Name, err)
 		}

@@ -241,6 +241,7 @@ func TestConsoleKeepsSayingWhatAMergeRefusedOrLeftBehind(t *testing.T) {
 	page.click(".tabs a", "Chat")
 	page.click(".tabs a", "Changes")
 	page.sees(".evidence [role=alert]", "new.txt")
+	page.misses(".evidence [role=alert]", ".env")
 	page.inspector().inspect("refused-merge")
 
 	must(t, os.Remove(l.path("new.txt")))

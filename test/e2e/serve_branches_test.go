@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
 	"testing"
 )
 
@@ -18,6 +19,19 @@ func TestUnmergedFollowsCommandsOutsideTheServer(t *testing.T) {
 		},
 		"agent": func(s *service, session string, unmerged int64) {
 			s.get(session+"/agents/worker-0").field("unmerged", fmt.Sprint(unmerged == 1))
+		},
+		"overview stream": func(s *service, _ string, unmerged int64) {
+			stream := s.follow("/v1/watch?overview=true", 0)
+			for stream.next("sessions", "sessions.0").at("sessions.0.unmerged").Int() != unmerged {
+				continue
+			}
+		},
+		"tree stream": func(s *service, session string, unmerged int64) {
+			stream := s.follow("/v1/watch?tree=true&session="+filepath.Base(session), 0)
+			const worker = `agents.#(name=="worker-0").unmerged`
+			for stream.next("tree", worker).at(worker).Bool() != (unmerged == 1) {
+				continue
+			}
 		},
 	}
 	for name, read := range readers {

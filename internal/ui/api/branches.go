@@ -186,6 +186,15 @@ func (c *conversation) refreshOpen(ctx context.Context, session *cadre.Session) 
 	return err
 }
 
+// checkFeed returns a feed that runs a check against git once. The stream's other feeds send the corrections.
+func checkFeed(check func(context.Context) error) feed {
+	return func(ctx context.Context, _ *stream) error {
+		_ = check(ctx) // The routes for branches report a problem with git.
+		<-ctx.Done()   // A feed that returns ends the stream.
+		return nil
+	}
+}
+
 // reviseView changes the view in a way that no event tells of, and sends its readers the result.
 func (c *conversation) reviseView(change func(*sharedView)) error {
 	defer c.log.wake()

@@ -70,7 +70,10 @@ func routeWatch(rt router, p *pool) {
 func watch(p *pool, in *watchQuery) (*huma.StreamResponse, error) {
 	var feeds []feed
 	if in.Overview {
-		feeds = append(feeds, feedOf(&p.changed, watchOverview(p)))
+		feeds = append(feeds, feedOf(&p.changed, watchOverview(p)), checkFeed(func(ctx context.Context) error {
+			_, err := p.checkBranches(ctx, overviewSessions)
+			return err
+		}))
 	}
 	if !in.Tree && len(in.Transcript) == 0 {
 		if !in.Overview {
@@ -84,7 +87,7 @@ func watch(p *pool, in *watchQuery) (*huma.StreamResponse, error) {
 	}
 	var watchers []watcher
 	if in.Tree {
-		watchers = append(watchers, watchTree(c))
+		watchers, feeds = append(watchers, watchTree(c)), append(feeds, checkFeed(c.refreshBranches))
 	}
 	for _, agent := range in.Transcript {
 		watchers = append(watchers, watchTranscript(c, agent))
