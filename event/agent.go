@@ -113,6 +113,9 @@ type Agent struct {
 	CheckedSeq         int64
 	CheckedFingerprint string
 
+	// Review has the user's comments on the agent's diff, and what follows from them.
+	Review Review
+
 	// Inbox has the messages that the agent has not read, oldest first.
 	Inbox []*MessageQueued
 	// UnreadReports maps each child whose latest report the agent has not read to the child's ReportSeq.

@@ -54,6 +54,7 @@ func Bodies() []Body {
 		new(InputAdded), new(BudgetReserved), new(RemoteTaskStarted), new(Billed), new(Delta), new(ModelReplied), new(Compacted),
 		new(ToolCalled), new(ToolReturned), new(ProcessesEnded),
 		new(WorktreeAssigned), new(WorktreePrepared), new(MergeAttempted), new(BranchRemoved), new(Verified), new(VerifyOutdated),
+		new(CommentSaved), new(CommentsSent), new(WinnerPicked),
 		new(TodosUpdated), new(FactsAdded),
 	}
 }

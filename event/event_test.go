@@ -27,7 +27,7 @@ const wireFormat = `"type":"session_opened","session":{"id":"i","dir":"/d","titl
 "type":"marked"
 "type":"notice","text":"t","denial":{"agent":"b","tool":"t","reason":"r"}
 "type":"agent_spawned","agent":"a","text":"t","spawn":{"agent":"b","prompt":1,"model":"m","tools":null},"origin":{"call_id":"c"},"message":{"role":"user"}
-"type":"agent_resumed","agent":"a","spawn":{"agent":"b","prompt":1,"model":"m","tools":null},"origin":{"call_id":"c"},"fresh":true
+"type":"agent_resumed","agent":"a","spawn":{"agent":"b","prompt":1,"model":"m","tools":null},"origin":{"call_id":"c"},"fresh":true,"apart":true
 "type":"agent_status","agent":"a","status":"running"
 "type":"delay","agent":"a","delay":"check"
 "type":"agent_stopping","agent":"a","error":"e","by_user":true
@@ -53,6 +53,9 @@ const wireFormat = `"type":"session_opened","session":{"id":"i","dir":"/d","titl
 "type":"branch_removed","agent":"a"
 "type":"verified","agent":"a","check":{"command":"c","exit_code":0,"tail":""},"fingerprint":"f"
 "type":"verify_void","agent":"a"
+"type":"comment_saved","agent":"a","comment":{"file":"f","line":1,"code":["+c"],"text":"t"}
+"type":"comments_sent","agent":"a","comments":[{"file":"f","line":0,"text":"t"}],"note":"n","to":"a","text":"t","base":"b","tip":"c"
+"type":"winner_picked","agent":"a","winner":"w"
 "type":"todos","agent":"a","todos":[{"text":"t","status":"pending"}]
 "type":"facts","agent":"a","text":"t","values":{"mode":"ask"}`
 

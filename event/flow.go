@@ -97,6 +97,7 @@ const (
 	Judged       Rule = "judge"
 	Majority     Rule = "majority"  // The judge failed, and most attempts agree.
 	Undecided    Rule = "undecided" // The judge failed, and there is no majority.
+	Picked       Rule = "picked"    // The user has picked the winner afterwards.
 )
 
 // A Choice is the result of a best of N.

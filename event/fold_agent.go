@@ -13,8 +13,10 @@ func (s *State) spawn(e Event, b *AgentSpawned) {
 		Status: Queued, Started: e.Time, JobSeq: e.Seq, LastModel: b.Spawn.Model,
 	}
 	if a.Name == Lead { // it is told about the jobs that the user ran before it existed
-		for _, root := range s.Roots() {
-			put(&a.UnreadReports, root.Name, root.ReportSeq)
+		for _, other := range s.Agents {
+			if other.Parent == "" || other.Review.Apart {
+				put(&a.UnreadReports, other.Name, other.ReportSeq)
+			}
 		}
 	}
 	s.Agents = append(s.Agents, a)
@@ -156,7 +158,7 @@ func (s *State) end(a *Agent, e Event, b *AgentEnded) {
 func (s *State) reportRecipient(a *Agent) *Agent {
 	parent := s.Agent(a.Parent)
 	switch {
-	case parent == nil && a.Name != Lead:
+	case parent == nil && a.Name != Lead, a.Review.Apart:
 		return s.Agent(Lead)
 	case a.StartedBy == ByScript && parent.Flow == nil && a.Status != Canceled:
 		// The script gets the result. If the flow was canceled, the script may

@@ -27,6 +27,8 @@ type AgentResumed struct {
 	Origin *Origin `json:"origin,omitempty"`
 	// NewJob is set if the agent gets a new job. Otherwise it continues its last one.
 	NewJob bool `json:"fresh,omitempty"`
+	// Apart is set if the user has resumed a child, whose parent does not run.
+	Apart bool `json:"apart,omitempty"`
 }
 
 // StatusChanged records that a live agent is now queued, running or waiting.

@@ -20,6 +20,7 @@ type State struct {
 	// Agents is in the order of spawning, so a parent comes before its children.
 	Agents []*Agent
 	// Root is the root agent of the latest job. Each job has one root agent, which has no parent.
+	// While a child that the user has resumed is at work or interrupted, it is that child.
 	Root  *Agent
 	Spend Spend
 	// Models divides Spend by model.
@@ -36,7 +37,9 @@ type State struct {
 	// UndoSeq is the Seq of the [UndoPoint] that follows the user's latest message, or 0 if there is none yet.
 	UndoSeq int64
 
-	byName map[string]*Agent
+	// formerRoot names the root agent to return to once a child that the user has resumed has ended.
+	formerRoot string
+	byName     map[string]*Agent
 }
 
 // Agent returns the agent with the given name, or nil.
@@ -157,6 +160,7 @@ func (s *State) Apply(e Event) {
 		s.spawn(e, b)
 	default:
 		if a := s.Agent(e.Agent); a != nil {
+			s.applyReview(a, e)
 			s.applyLifecycle(a, e)
 			s.applyTurn(a, e)
 			s.applyWorktree(a, e)

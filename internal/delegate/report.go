@@ -44,6 +44,7 @@ func findings(a *event.Agent) (lines string) {
 	if c := a.Choice; c != nil {
 		lines += fmt.Sprintf("\n%s Best of %d, by the rule %s: %s", mark, len(a.Flow.Steps), c.Rule, cmp.Or(c.Winner, "no winner"))
 	}
+	lines += describeReview(a)
 	if a.Remote == "" && !models.IsExternal(a.Model) && len(a.Tools) == 0 && a.Flow == nil {
 		lines += "\n" + mark + " It had no tools, so it saw nothing but its brief."
 	}

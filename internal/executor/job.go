@@ -50,7 +50,7 @@ func (j *job) Init() (err error) {
 	if j.Site.Rights, err = j.Site.Rights.Own(j.Spawn.Owns); err != nil {
 		return err
 	}
-	if j.Site.Rights, err = j.Site.Rights.Limit(j.Spawn.Only, j.Spawn.Deny); err != nil {
+	if j.Site.Rights, err = j.Site.Rights.Limit(j.Spawn.Only, j.Spawn.Deny); err != nil || j.StandsIn() {
 		return err
 	}
 	j.executor, err = j.Runtime.KindOf(j.Spawn).New(&j.Agent)

@@ -25,6 +25,10 @@ func (r *run) bestOf() (supervisor.Outcome, error) {
 	if err != nil {
 		return supervisor.Outcome{}, err
 	}
+	var kept *event.Choice
+	if r.agent.View(func(flow *event.Agent) { kept = flow.Review.Choice }); kept != nil {
+		return r.keep(*kept, attempts)
+	}
 	out := supervisor.Outcome{Choice: &event.Choice{Dropped: make(map[string]string)}}
 	survivors, err := r.findSurvivors(attempts, out.Choice.Dropped)
 	if err != nil {

@@ -65,6 +65,7 @@ func (r *run) Run(context.Context) (supervisor.Outcome, error) {
 		}
 	}
 	r.caller = r.delegation.ForFlow(r.agent)
+	r.agent.Children.ResumeDue() // The flow then waits for them, and finds them finished.
 	switch r.Kind {
 	case event.Chain:
 		return r.chain()

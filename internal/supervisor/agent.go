@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime/debug"
@@ -45,6 +46,8 @@ type Agent struct {
 	accepted <-chan struct{}
 	// forkBase is guarded by the supervisor's lock.
 	forkBase *forkBase
+	// standIn is set if the agent does not run. See [Agent.StandsIn].
+	standIn bool
 	// startErr is the reason why the agent cannot run, if there is one.
 	startErr error
 	// workErr is the error that the agent's work ended with. It may be read once run has returned.
@@ -56,6 +59,25 @@ type Agent struct {
 // start makes an agent live. The supervisor must be locked, and the caller must
 // then call run. For a child, ctx is ignored in favour of the parent's context.
 func (s *Supervisor) start(ctx context.Context, parent *Agent, state *event.Agent) *Agent {
+	a := s.newHandle(ctx, parent, state)
+	if parent != nil {
+		parent.Children.add(a)
+	}
+	a.job = s.config.Factory.NewJob(a, s.state)
+	if parent.StandsIn() {
+		a.startErr = parent.startErr // The rights that the agent would inherit are not known.
+	}
+	if a.startErr = cmp.Or(a.startErr, a.job.Init()); a.startErr == nil {
+		// Queueing here, under the lock, makes children run in the order in which they were asked for.
+		a.startErr = a.Slot.enqueue()
+	}
+	s.live[a.Name] = a
+	a.Account.AddAgents(1)
+	return a
+}
+
+// newHandle returns the handle of an agent, without a job.
+func (s *Supervisor) newHandle(ctx context.Context, parent *Agent, state *event.Agent) *Agent {
 	s.answerIdle(state.Name, event.Answer{Text: state.Name + " was resumed first"})
 	a := &Agent{
 		Name: state.Name, Spawn: state.Spawn, Parent: parent, Account: s.account(state),
@@ -69,18 +91,9 @@ func (s *Supervisor) start(ctx context.Context, parent *Agent, state *event.Agen
 		if !a.traits.Transparent {
 			a.Depth++
 		}
-		parent.Children.add(a)
 	}
 	a.ctx, a.cancel = context.WithCancelCause(ctx)
 	a.Children.ctx, a.Children.cancel = context.WithCancelCause(a.ctx)
-
-	a.job = s.config.Factory.NewJob(a, s.state)
-	if a.startErr = a.job.Init(); a.startErr == nil {
-		// Queueing here, under the lock, makes children run in the order in which they were asked for.
-		a.startErr = a.Slot.enqueue()
-	}
-	s.live[a.Name] = a
-	a.Account.AddAgents(1)
 	return a
 }
 
@@ -101,6 +114,7 @@ func (a *Agent) run() {
 	}
 	a.cancel(nil)
 	a.job.Close()
+	a.closeStandIns()
 
 	s := a.sup
 	s.mu.Lock()

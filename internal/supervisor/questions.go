@@ -36,8 +36,8 @@ type Questions struct {
 func (q *Questions) Ask(ctx context.Context, text string, options []string) (string, error) {
 	a := q.agent
 	question := event.Question{Kind: event.ForParent, Text: text, Options: options}
-	if a.Parent == nil || !a.Parent.traits.ReadsMessages {
-		if !a.sup.config.Attended || a.state.StartedBy != event.ByUser {
+	if a.Parent == nil || !a.Parent.traits.ReadsMessages || a.Parent.StandsIn() {
+		if !a.sup.config.Attended || !a.worksForUser() {
 			return "", nil
 		}
 		question.Kind = event.ForUser

@@ -26,7 +26,7 @@ func (s *Supervisor) Continue(ctx context.Context, name, prompt string, spawn *e
 		} else if !interrupted {
 			job = event.RuntimeMessage(continueText)
 		}
-		root := s.resume(ctx, nil, state, spawn, job)
+		root := s.resume(ctx, s.standIn(ctx, state.Parent), state, spawn, job)
 		s.resumeChildren(root, interrupted)
 		return root
 	})
@@ -64,7 +64,7 @@ func (s *Supervisor) Compact(ctx context.Context) error {
 // the agent continues its previous job. The caller must run the agent.
 func (s *Supervisor) resume(ctx context.Context, parent *Agent, state *event.Agent, spawn *event.Spawn, job *event.MessageQueued) *Agent {
 	traits, wasRunning := s.config.Factory.Traits(state.Spawn), state.Status == event.Running
-	bodies := []event.Body{&event.AgentResumed{Spawn: spawn, NewJob: job != nil}}
+	bodies := []event.Body{&event.AgentResumed{Spawn: spawn, NewJob: job != nil, Apart: parent.StandsIn()}}
 	if job != nil && traits.ReadsMessages {
 		job.NewJob = true
 		bodies = append(bodies, job)

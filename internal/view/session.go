@@ -139,7 +139,7 @@ func (s *Session) addToChat(a *event.Agent, e event.Event) {
 	if notice, ok := e.Body.(*event.Notice); ok {
 		s.addChildNotice(e, notice.Text)
 	}
-	if a.Parent != "" {
+	if a.Parent != "" && !a.Review.Apart {
 		return
 	}
 	switch b := e.Body.(type) {

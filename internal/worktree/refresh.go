@@ -39,17 +39,22 @@ func (w *lockedBranch) refresh(ctx context.Context) (conflicts []string, err err
 	if err != nil {
 		return nil, err
 	}
+	return next.Conflicts, w.moveTo(ctx, next, omitted)
+}
+
+// moveTo stores next, and gives the branch and the worktree its tip. omitted lists the changed files that no commit has.
+func (w *lockedBranch) moveTo(ctx context.Context, next record, omitted []string) error {
 	if err := w.checkLargeFilesSurvive(ctx, filter(omitted, w.checkout.isLarge), next.tip); err != nil {
-		return nil, err
+		return err
 	}
-	// Until the files match the new branch, a seal would commit them as a revert of the parent's changes.
+	// Until the files match the new branch, a seal would commit them as a revert of the new changes.
 	if err := w.markIncomplete(); err != nil {
-		return nil, err
+		return err
 	}
 	if err := w.repo.records().save(ctx, next, "update "+next.branchRef()+" "+next.tip); err != nil {
-		return nil, err
+		return err
 	}
-	return next.Conflicts, preserveDenied(w.checkout, omitted, func() error { return w.checkOut(ctx) })
+	return preserveDenied(w.checkout, omitted, func() error { return w.checkOut(ctx) })
 }
 
 // checkLargeFilesSurvive returns an error if checking out commit would replace a large file, which has no other copy.

@@ -109,7 +109,7 @@ func (s *Server) routes() router {
 	routeSubagents(rt, s.pool)
 	routeLive(rt, s.pool)
 	for _, route := range []func(router, *pool){
-		routeSessions, routeAgents, routeCommands, routeBranches, routeApprovals, routeEvents, routeWatch, routeMetrics,
+		routeSessions, routeAgents, routeReviews, routeCommands, routeBranches, routeApprovals, routeEvents, routeWatch, routeMetrics,
 		routeWithdraw, routeOutcome,
 	} {
 		route(rt, s.pool)

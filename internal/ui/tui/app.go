@@ -124,6 +124,10 @@ func (a *app) press(msg tea.KeyPressMsg) {
 		a.loop.do(tea.Suspend)
 		return
 	}
+	if editor := a.pages.openEditor(); editor != nil {
+		editor.update(msg)
+		return
+	}
 	typing := a.pages.typing()
 	used := a.cards.press(msg, typing && len(a.menu.matches) > 0)
 	if !used && typing {
@@ -201,7 +205,9 @@ func (a *app) edit(msg tea.KeyPressMsg) {
 }
 
 func (a *app) paste(text string) {
-	if !a.cards.paste(text) {
+	if editor := a.pages.openEditor(); editor != nil {
+		editor.update(tea.PasteMsg{Content: text})
+	} else if !a.cards.paste(text) {
 		a.pages.focusInput()
 		a.composer.paste(text)
 		a.menu.refresh(true)

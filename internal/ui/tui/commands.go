@@ -163,14 +163,15 @@ func (r *commandRunner) show(call invocation, result command.Result) error {
 // showContent puts a result with a title on a page of its own, and any other in the chat.
 func (r *commandRunner) showContent(call invocation, result command.Result) {
 	s, blocks := r.sessions.current, resultBlocks(result)
-	switch agent := s.State.Agent(result.Agent); {
+	switch {
 	case result.Open == command.PageHelp:
 		r.pages.show(result.Title, append([]block{keysTable()}, blocks...)...)
 	case result.Confirm != nil:
 		r.pages.show(result.Title, blocks...).question = &confirmation{Confirm: *result.Confirm, closesPage: true}
-	case agent != nil && agent.Evidence != nil:
-		evidence := &evidenceBlock{Evidence: agent.Evidence, agent: agent, seq: agent.ReportSeq, aboveDiff: true}
-		r.pages.show(result.Title, append([]block{evidence}, blocks...)...).branch = agent
+	case result.Review != nil:
+		r.pages.showReview(result)
+	case result.Attempts != nil:
+		r.pages.showAttempts(result.Title, result.Attempts)
 	case result.Title != "":
 		r.pages.show(result.Title, blocks...).follow = result.Log != "" // a log is read from its end
 	case len(blocks) > 0:

@@ -86,6 +86,10 @@ type Result struct {
 	Session      string      `json:"session,omitempty" doc:"The session to open."`
 	Confirm      *Confirm    `json:"confirm,omitempty" doc:"A question to show with the result. Nothing has been done yet."`
 
+	Attempts *view.Comparison `json:"attempts,omitempty" doc:"The attempts of a best of N."`
+	// Review has the diff of Agent with the comments on it. The HTTP API has a route of its own for that.
+	Review *view.Review `json:"-"`
+
 	// Job is a job for the front end to start.
 	Job *Job `json:"-"`
 	// Settings has the model or mode that the user chose, so that the front end can apply it to sessions that it opens later.

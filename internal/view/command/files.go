@@ -35,7 +35,8 @@ func showDiff(ctx context.Context, in Input) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return Result{Title: "Changes by " + in.Args, Lines: warning, Diff: diff, Agent: in.Args}, nil
+	review, err := ReadReview(ctx, in.Session, in.Args)
+	return Result{Title: "Changes by " + in.Args, Lines: warning, Diff: diff, Agent: in.Args, Review: review}, err
 }
 
 func showTurnDiff(ctx context.Context, in Input) (Result, error) {

@@ -24,10 +24,14 @@ type Job struct {
 	Flow *cadre.Flow
 	// Continue, if set, goes on with the session's latest job instead.
 	Continue bool
+	// Do, if set, is called instead.
+	Do func(context.Context, *cadre.Session) (*cadre.Result, error)
 }
 
 // ForLead reports whether the job is a message for the lead.
-func (j *Job) ForLead() bool { return j.Agent == "" && j.Command == "" && j.Flow == nil && !j.Continue }
+func (j *Job) ForLead() bool {
+	return j.Agent == "" && j.Command == "" && j.Flow == nil && !j.Continue && j.Do == nil
+}
 
 // Run runs the job in s, and returns when it has ended. If the session has no
 // lead yet, lead configures it. With lead.Worktree, other jobs get a worktree too.
@@ -37,6 +41,8 @@ func (j *Job) Run(ctx context.Context, s *cadre.Session, lead cadre.Job) (*cadre
 		newWorktree = newWorktree && state.WorktreeOwner() == ""
 	})
 	switch {
+	case j.Do != nil:
+		return j.Do(ctx, s)
 	case j.Continue:
 		return s.Continue(ctx, "")
 	case j.Flow != nil:

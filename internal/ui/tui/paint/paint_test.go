@@ -51,7 +51,7 @@ func TestMarkdownKeepsPathsAndIdentifiers(t *testing.T) {
 
 func TestDiff(t *testing.T) {
 	const diff = "diff --git a/x y.sql b/x y.sql\nindex 1..2\n--- a/x y.sql\n+++ b/x y.sql\n@@ -9,2 +9,2 @@\n same\r\n--- a comment\n+++ b\n@@ -30 +30 @@\n+last\n\\ No newline"
-	const want = "\nx y.sql\n   9   same\n  10 - -- a comment\n  10 + ++ b\n   ⋮\n  30 + last\n\\ No newline"
+	const want = "\nx y.sql\n   9   same\n  10 - -- a comment [LF]\n  10 + ++ b [LF]\n   ⋮\n  30 + last\n\\ No newline"
 	if diff := cmp.Diff(want, plain(Theme{}.Diff(ParseDiff(diff, ""), 40))); diff != "" {
 		t.Error(diff)
 	}

@@ -1,6 +1,7 @@
 // Approvals and questions. A card never takes the focus, so keys that are being typed cannot answer it.
 import { path, post } from "./api.js";
-import { Code, Patch, reveal } from "./code.js";
+import { Code, reveal } from "./code.js";
+import { Patch } from "./diff.js";
 import { number } from "./format.js";
 import { setDraft, useAction, useDraft } from "./hooks.js";
 import { Markdown } from "./markdown.js";

@@ -1,8 +1,10 @@
 // Slash commands. The server parses and runs them, so this file knows none by name.
 import { post, sessionPath } from "./api.js";
-import { Diff } from "./code.js";
+import { Attempts } from "./attempts.js";
+import { Diff } from "./diff.js";
 import { useAction, useGet } from "./hooks.js";
 import { Callout, Icon, IconButton, Paged, Problem } from "./parts.js";
+import { Review } from "./review.js";
 import { go } from "./route.js";
 import { tree } from "./store.js";
 import { html, useState } from "./view.js";
@@ -66,7 +68,7 @@ const Item = ({ name, facts = [], description }) => html`<p><b>${name}</b> <span
 export function Output({ reply, onClose }) {
   const [answered, setAnswered] = useState();
   const shown = answered && answered.question === reply ? answered.reply : reply;
-  const { confirmation, title, table, lines = [], items = [], diff, log, confirm } = shown ?? {};
+  const { confirmation, title, table, lines = [], items = [], diff, agent, attempts, log, confirm } = shown ?? {};
   if (!confirmation && !title && !table && lines.length === 0) return null;
   return html`
     <section class="card output" role="status" aria-label="Result of the command">
@@ -77,7 +79,8 @@ export function Output({ reply, onClose }) {
         ${log && html`<pre class="log" tabindex="0" ref=${showEnd}>${log}</pre>`}
         ${lines.map((line) => html`<${Line} ...${line} />`)}
         <${Paged} items=${items} size=${50}>${(item) => html`<${Item} ...${item} />`}<//>
-        ${diff && html`<${Diff} text=${diff} />`}
+        ${agent ? html`<${Review} key=${agent} name=${agent} />` : diff && html`<${Diff} text=${diff} />`}
+        ${attempts && html`<${Attempts} name=${attempts.flow} />`}
       </div>
       <${IconButton} icon="x" label="Close the result" onClick=${onClose} />
       ${confirm && html`<${Confirm} ...${confirm} onReply=${(next) => setAnswered({ question: reply, reply: next })} onClose=${onClose} />`}

@@ -1,11 +1,13 @@
 // Shows what the runtime found on each agent's branch, with a button to merge the branch.
 import { signal } from "../lib/signals.js";
 import { agentPath, offline, post, sessionPath } from "./api.js";
-import { Code, Diff } from "./code.js";
+import { Attempts } from "./attempts.js";
+import { Code } from "./code.js";
 import { count } from "./format.js";
 import { useAction, useGet, visits } from "./hooks.js";
 import { Callout, Chip, Empty, Fold, Icon, Paged, Problem } from "./parts.js";
 import { usePullRequest } from "./pullrequest.js";
+import { Review } from "./review.js";
 import { link, withAgent } from "./route.js";
 import { tree } from "./store.js";
 import { html, useEffect } from "./view.js";
@@ -100,24 +102,16 @@ export function Evidence({ agent: worker, open }) {
       }
       ${pullRequest.panel}
       ${evidence && html`<${Verification} check=${evidence.verify} badge=${card.check} />`}
+      ${agent.flow?.kind === "best-of" && html`<${Fold} open=${open} summary=${html`<span>Attempts</span>`}><${Attempts} name=${agent.name} /><//>`}
       ${
         card.removed
-          ? html`<p class="unchecked quiet"><${Icon} name="info" />The branch has been removed, so it has no diff.</p>`
+          ? html`<p class="unchecked quiet"><${Icon} name="info" />The branch has been removed, so it has no diff.</p><${Review} name=${agent.name} removed />`
           : html`
           <${Fold} open=${open} summary=${html`<span>Diff</span><span class="cut quiet">${evidence?.diff}</span>`}>
-            <${BranchDiff} url="${url}/diff" version="${agent.stopped} ${evidence?.commits} ${card.state === "in_use"}" />
+            <${Review} name=${agent.name} />
           <//>`
       }
     </article>`;
-}
-
-function BranchDiff({ url, version }) {
-  const { data, error } = useGet(url, version);
-  return data
-    ? html`<${Diff} text=${data.diff} />`
-    : error
-      ? html`<${Problem} error=${error} />`
-      : html`<p class="quiet">Reading the diff…</p>`;
 }
 
 export function Verification({ check, badge }) {

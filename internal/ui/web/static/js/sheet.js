@@ -1,5 +1,6 @@
 // The sheet that covers the conversation and shows one agent's transcript, children, evidence and settings.
 import { agentPath, post } from "./api.js";
+import { Attempts } from "./attempts.js";
 import { Path, Queue } from "./cards.js";
 import { Code } from "./code.js";
 import { Composer } from "./composer.js";
@@ -59,6 +60,7 @@ function Agent({ agent }) {
   const below = children.value.get(agent.name)?.map((child) => child.name) ?? [];
   const tabs = {
     ...(!agent.flow && { conversation: "Conversation" }),
+    ...(agent.flow?.kind === "best-of" && { attempts: "Attempts" }),
     ...(below.length > 0 && { children: html`Children<${Count} n=${below.length} />` }),
     ...((agent.branch_card || agent.branch_of) && { evidence: "Evidence" }),
     ...(agent.todos && { todos: "To-do list" }),
@@ -67,6 +69,7 @@ function Agent({ agent }) {
   const [chosen, setTab] = useState();
   const tab = chosen in tabs ? chosen : Object.keys(tabs)[0];
   const panels = {
+    attempts: () => html`<${Attempts} name=${agent.name} />`,
     children: () => html`<${Agents} names=${below} size=${25} />`,
     evidence: () => html`<${Evidence} agent=${agent} open />`,
     todos: () => html`<${Todos} lines=${agent.todos} />`,
