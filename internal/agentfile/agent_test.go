@@ -257,3 +257,13 @@ func TestBrokenFilesNameLineAndCause(t *testing.T) {
 		})
 	}
 }
+
+func TestAMisspelledRestrictionIsAnError(t *testing.T) {
+	for line, meant := range map[string]string{"tool: read": "tools", "mdoe: readonly": "mode", "isolated: true": "isolate", "max_costs: 1": "max_cost"} {
+		_, err := load(t, files{".cadre/agents/a.md": markdown("a", line)}).Find("a")
+		has(t, err, "a.md:4", "did you mean "+meant+"?")
+	}
+	r := load(t, files{".cadre/agents/a.md": markdown("a", "color: red\nmodels: [x]\nnotes: x"), ".claude/agents/b.md": markdown("b", "rule: be kind")})
+	has(t, find(t, r, "a").Notes, "color", "models", "notes")
+	has(t, find(t, r, "b").Notes, "rule")
+}

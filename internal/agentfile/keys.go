@@ -2,7 +2,10 @@ package agentfile
 
 import (
 	"cmp"
+	"slices"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 
 	"github.com/cadre/cadre/internal/agentfile/foreign"
 	"github.com/cadre/cadre/internal/agentfile/rights"
@@ -137,6 +140,19 @@ func executionKey(key string) keyReader {
 
 func isKnown(key string) bool { return plainKey(key) != nil || restrictingKey(key) != nil }
 
+// misspelledRestriction returns the restricting key that differs from the normalized key by one letter or
+// by the order of its letters, or "". Ignoring such a key would give the agent more than its author meant.
+func misspelledRestriction(key string) string {
+	letters := func(s string) []byte { return slices.Sorted(slices.Values([]byte(s))) }
+	for name := range strings.FieldsSeq("tools disable disallowed_tools role mode delegates_to callers exposed isolate max_turns max_cost checkpoint schema") {
+		known := document.Normalize(name)
+		if distance := levenshtein.ComputeDistance(key, known); distance == 1 || distance == 2 && slices.Equal(letters(key), letters(known)) {
+			return name
+		}
+	}
+	return ""
+}
+
 // read applies every key of a table to the draft.
 func (d *draft) read(doc *document.Node) *document.Error {
 	for _, n := range doc.Items {
@@ -146,6 +162,8 @@ func (d *draft) read(doc *document.Node) *document.Error {
 		case n.Kind == document.Table && (key == "agent" || key == "swarm" || key == "budget"):
 			d.seen[key] = n.Line
 			err = d.read(n)
+		case !isKnown(key) && !d.Foreign && misspelledRestriction(key) != "":
+			err = document.Errorf(n.Line, "unknown key %s; did you mean %s?", n.Key, misspelledRestriction(key))
 		case !isKnown(key):
 			d.notes.IgnoreKey(n)
 		case d.seen[key] > 0 && !d.Foreign:
