@@ -20,7 +20,8 @@ type gitMask struct {
 
 	mu       sync.Mutex
 	prepared bool
-	bin      string // the directory of the masked git, or "" if git knows no denied file
+	nested   []string // the repositories that were in the workspace at the first command
+	bin      string   // the directory of the masked git, or "" if git knows no denied file
 }
 
 // apply returns p, which runs c, with the masked git first on its PATH. It inspects
@@ -31,8 +32,11 @@ func (m *gitMask) apply(ctx context.Context, w *files.Workspace, p process.Progr
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if !m.prepared {
+		m.nested = searchRepositories(w)
+	}
 	if !m.prepared || strings.Contains(c.Script, "git") {
-		bin, err := prepareGitMask(ctx, w, m.scratch)
+		bin, err := prepareGitMask(ctx, w, checkouts(w, m.nested), m.scratch)
 		if err != nil {
 			return p, err
 		}
@@ -49,7 +53,7 @@ func (m *gitMask) apply(ctx context.Context, w *files.Workspace, p process.Progr
 	return p, nil
 }
 
-func prepareGitMask(ctx context.Context, w *files.Workspace, scratch string) (bin string, err error) {
+func prepareGitMask(ctx context.Context, w *files.Workspace, checkouts []string, scratch string) (bin string, err error) {
 	// Find git on cadre's own PATH, because the PATH of commands may include directories that
 	// agents can write.
 	git, missing := exec.LookPath("git")
@@ -58,7 +62,7 @@ func prepareGitMask(ctx context.Context, w *files.Workspace, scratch string) (bi
 	}
 	state := cmp.Or(w.Getenv("XDG_STATE_HOME"), filepath.Join(w.Home(), ".local", "state"))
 	return gitmask.Prepare(ctx, gitmask.Options{
-		Git: git, Env: w.Env(), Checkouts: checkouts(w), Workspace: w.Root(),
+		Git: git, Env: w.Env(), Checkouts: checkouts, Workspace: w.Root(),
 		Denied: w.Limits().Guard.Hidden, Rules: w.Limits().Guard.ReadRules(),
 		Dir: scratch, Cache: filepath.Join(state, "cadre", "gitmask"),
 	})

@@ -51,6 +51,7 @@ type Sandbox struct {
 	keep          string         // see KeepTempIn
 	readOnlyPaths func() wrapper // returns nil if the system cannot enforce read-only paths
 	loopbacks     loopbacks
+	searches      sync.Map // see repositoriesIn
 
 	once        sync.Once
 	started     atomic.Bool // set once a backend has been chosen

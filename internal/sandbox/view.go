@@ -92,7 +92,7 @@ func (p *Policy) view() *view {
 		v.applyRules(w.Limits().Guard)
 	}
 	if p.Writable {
-		for _, path := range gitDirs(w) {
+		for _, path := range gitDirs(w, s.repositoriesIn(w)) {
 			v.protect(path)
 		}
 	}

@@ -119,6 +119,22 @@ func TestProtectedPaths(t *testing.T) {
 	a.succeeds("touch .claude/notes tools/other.sh sub/f && mkdir d && mv d e")
 }
 
+func TestEveryRepositoryInTheWorkspaceKeepsItsHistory(t *testing.T) {
+	tree := fileMap{
+		"project/clients/acme/app/.git/HEAD": "", "project/build/_deps/zlib/.git/HEAD": "",
+		"project/app/.git/HEAD": "", "project/app/.gitmodules": "path = vendor/lib", "project/app/vendor/lib/.git/HEAD": "",
+	}
+	for i := range 30 {
+		tree[fmt.Sprintf("project/service%02d/.git/HEAD", i)] = ""
+	}
+	a := newSite(t, "bubblewrap", tree).agent("project", edit, rules{})
+	for _, dir := range []string{"service29", "clients/acme/app", "app/vendor/lib"} {
+		a.fails("rm "+dir+"/.git/HEAD", "Read-only")
+	}
+	a.succeeds("rm -r build && mkdir -p test/clone/.git")
+	a.succeeds("rm -r test")
+}
+
 func TestPlaceholdersLastAsLongAsAnyProcess(t *testing.T) {
 	s := newSite(t, "bubblewrap", nil)
 	a, sibling := s.agent("project", edit, rules{}), s.agent("project", edit, rules{})
