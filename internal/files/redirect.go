@@ -48,21 +48,36 @@ func (w *Workspace) RedirectTo(tree string, checkouts ...string) *Redirect {
 
 // CheckUnredirected returns an error if script names a path in a checkout that is not redirected,
 // and the copy has that path too. The script would then test the user's files instead of the copy's.
-func (r *Redirect) CheckUnredirected(script string) error {
+// The same goes for the script files that it names, but only for their paths into dir, where it runs.
+func (r *Redirect) CheckUnredirected(script, dir string) error {
 	if r == nil || len(r.unredirected) == 0 {
 		return nil
 	}
 	probe := &Redirect{host: r.host, tree: r.tree, checkouts: r.unredirected}
-	for _, word := range probe.words().FindAllString(script, -1) {
+	if path := probe.firstCopiedPath(script, anyPath); path != "" {
+		return fmt.Errorf("it names %s, which is in a checkout that contains your home folder, and so would not test the worktree; write it with relative paths", path)
+	}
+	// Any script may mention the home directory, or the settings in it.
+	return probe.checkScripts(script, dir, func(inCopy string) bool { return inCopy != r.tree && Within(dir, inCopy) })
+}
+
+func anyPath(string) bool { return true }
+
+// firstCopiedPath returns the first path in script that is in a checkout, and whose counterpart
+// in the copy exists and counts. It returns "" if there is none.
+func (r *Redirect) firstCopiedPath(script string, counts func(inCopy string) bool) string {
+	for _, word := range r.words().FindAllString(script, -1) {
 		path, ok := pathIn(word)
 		if !ok {
 			continue
 		}
-		if prefix, inCopy := probe.split(path); prefix != "" && Exists(inCopy+unquotePath(path[len(prefix):])) {
-			return fmt.Errorf("it names %s, which is in a checkout that contains your home folder, and so would not test the worktree; write it with relative paths", path)
+		if prefix, inCopy := r.split(path); prefix != "" {
+			if inCopy += unquotePath(path[len(prefix):]); Exists(inCopy) && counts(filepath.Clean(inCopy)) {
+				return path
+			}
 		}
 	}
-	return nil
+	return ""
 }
 
 // pathIn returns the end of a script's word that may be an absolute path.

@@ -58,7 +58,7 @@ func (b *Box) Check(ctx context.Context, command string, timeout time.Duration) 
 // daemon such as Docker's, which does not see the mount.
 func (b *Box) redirect(c *process.Command) error {
 	redirect := b.ws.Limits().Redirect
-	if err := redirect.CheckUnredirected(c.Script); err != nil {
+	if err := redirect.CheckUnredirected(c.Script, b.ws.Root()); err != nil {
 		return err
 	}
 	script, _, err := redirect.Command(c.Script)
@@ -67,5 +67,8 @@ func (b *Box) redirect(c *process.Command) error {
 	} else if !b.policy.MountsCopy(*c) {
 		return err
 	}
-	return nil
+	if c.Sandboxed || b.policy.EnforcesReadOnly() { // The checkouts are replaced or hidden.
+		return nil
+	}
+	return redirect.CheckScripts(c.Script, b.ws.Root())
 }

@@ -78,6 +78,20 @@ func TestVerifyWithAnAbsolutePathTestsTheWorktree(t *testing.T) {
 	})
 }
 
+func TestAScriptWithAnAbsolutePathDoesNotPassBrokenWork(t *testing.T) {
+	inEachConfinement(t, func(t *testing.T, w *world, mounts bool) {
+		w.model("test/main", Script{"go": {isolated("bad"), merge("general-0"), Echo}, "bad": {edit("shared", "one", "broken"), Say("ok")}})
+		w.write("test.sh", fmt.Sprintf("cd '%s' && grep -q one shared", w.dir))
+		w.opts.Settings.Verify = "sh test.sh"
+		check := w.prompt("go").Agents[1].Evidence.Verify
+		equal(t, check.Passed(), false)
+		equal(t, w.read("shared"), "one\n")
+		if !mounts {
+			has(t, check.Problem, "test.sh names", "relative paths")
+		}
+	})
+}
+
 func TestVerifyHandsADaemonTheWorktreesPath(t *testing.T) {
 	needSandbox(t)
 	daemon, err := net.Listen("tcp", "127.0.0.1:0") // Like Docker's, it opens a path outside the command's mounts.

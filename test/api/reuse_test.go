@@ -50,6 +50,24 @@ func TestChildrenInTurnShareOneWorktreeAndEachKeepsItsWork(t *testing.T) {
 	equal(t, len(trees), 1)
 }
 
+func TestAFileThatAChildWroteAmongDependenciesOutlivesItsWorktree(t *testing.T) {
+	t.Parallel()
+	w := newRepo(t, Script{
+		"go":     {isolated("first"), isolated("second"), Say("done")},
+		"first":  {write("node_modules/lib/patch.js", "fixed\n"), Say("ok")},
+		"second": {shell("ls node_modules/lib"), Echo},
+	})
+	w.write(".gitignore", "node_modules\n")
+	w.write("node_modules/lib/index.js", "")
+	w.commit()
+	w.prompt("go")
+	lacks(t, w.last("second").News(), "patch.js")
+	saved := regexp.MustCompile(`they are in (/\S+)`).FindStringSubmatch(w.asked("go")[1].News())
+	patch, err := os.ReadFile(saved[1] + "/node_modules/lib/patch.js")
+	must(t, err)
+	equal(t, string(patch), "fixed\n")
+}
+
 func TestAnUnsavedSessionKeepsAWorktreeThatHasOutput(t *testing.T) {
 	t.Parallel()
 	w := newRepo(t, Script{"go": {isolated("first"), isolated("second"), Say("done")}, "first": {shell("echo result > r.log"), Say("ok")}, "second": {shell("ls"), Say("ok")}})
