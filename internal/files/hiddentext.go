@@ -18,6 +18,8 @@ const (
 	minHiddenText = 8
 	// maxHiddenFile is the size in bytes above which a hidden file is not searched for.
 	maxHiddenFile = 1 << 20
+	// maxNearest is how many files [HiddenFiles.Nearest] returns at most.
+	maxNearest = 200
 )
 
 // clockLag is the most by which a file system's clock is behind.
@@ -57,6 +59,14 @@ func (h *HiddenFiles) Paths() []string {
 	return slices.Sorted(maps.Keys(h.files))
 }
 
+// Nearest is like Paths, but returns only the files with the fewest path elements if there are many. A
+// rule for a whole tree, such as node_modules, then neither slows down every command nor crowds out a .env.
+func (h *HiddenFiles) Nearest() []string {
+	paths := h.Paths()
+	slices.SortStableFunc(paths, func(a, b string) int { return strings.Count(a, separator) - strings.Count(b, separator) })
+	return paths[:min(len(paths), maxNearest)]
+}
+
 // search finds the hidden files at start and under it, except in subdirectories that h knows.
 func (h *HiddenFiles) search(start string) {
 	_ = filepath.WalkDir(start, func(path string, d fs.DirEntry, err error) error {
@@ -73,17 +83,20 @@ func (h *HiddenFiles) search(start string) {
 	})
 }
 
-// Redact returns text without the lines of the hidden files that have been written since the given
-// time, and without the values of their "name=value" and "name: value" lines. The zero time stands
-// for all hidden files.
+// Redact is like [RedactFiles] for the hidden files that have been written since the given time. The
+// zero time stands for all hidden files.
 func (h *HiddenFiles) Redact(text string, since time.Time) string {
 	if text == "" {
 		return ""
 	}
-	for _, path := range h.Paths() {
-		if changedSince(path, since) {
-			text = redactLinesOf(path, text)
-		}
+	return RedactFiles(text, slices.DeleteFunc(h.Paths(), func(path string) bool { return !changedSince(path, since) }))
+}
+
+// RedactFiles returns text without the lines of the files at paths, and without the values of their
+// "name=value" and "name: value" lines.
+func RedactFiles(text string, paths []string) string {
+	for _, path := range paths {
+		text = redactLinesOf(path, text)
 	}
 	return text
 }

@@ -11,6 +11,8 @@ type Guard interface {
 	Frozen(path string) bool
 	// AsksToRead reports whether a rule demands approval for reading path.
 	AsksToRead(path string) bool
+	// ReadsOnly reports whether a command is known only to read. The rules then see every file that it opens.
+	ReadsOnly(command string) bool
 
 	// ReadRules returns a text that changes whenever the rules behind Hidden change. It is empty
 	// if nothing is hidden.

@@ -1,23 +1,24 @@
 package files
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
 
 // WatchOpens starts watching the files at paths. The function that it returns must be called once.
-// It ends the watch, and returns a file that any process may have opened meanwhile, or "" for none.
+// It ends the watch, and returns the files that any process may have opened meanwhile.
 // A file that cannot be watched, or that has been replaced, may have been opened.
-func WatchOpens(paths []string) (stop func() (opened string)) {
+func WatchOpens(paths []string) (stop func() (opened []string)) {
+	all := func() []string { return paths }
 	if len(paths) == 0 {
-		return func() string { return "" }
+		return all
 	}
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err != nil {
-		return func() string { return paths[0] }
+		return all
 	}
 	watched := map[uint32]string{}
 	for _, path := range paths {
@@ -26,15 +27,22 @@ func WatchOpens(paths []string) (stop func() (opened string)) {
 			watched[uint32(id)] = path
 		} else if !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.EACCES) { // No command can open those.
 			unix.Close(fd)
-			return func() string { return path }
+			return all
 		}
 	}
-	return func() string {
+	return func() (opened []string) {
 		defer unix.Close(fd)
-		var event [unix.SizeofInotifyEvent]byte // An event on a file has no name, and starts with the watch's id.
-		if _, err := unix.Read(fd, event[:]); errors.Is(err, unix.EAGAIN) {
-			return ""
+		for {
+			var event [unix.SizeofInotifyEvent]byte // An event on a file has no name, and starts with the watch's id.
+			_, err := unix.Read(fd, event[:])
+			if errors.Is(err, unix.EAGAIN) {
+				return slices.Compact(opened)
+			}
+			path, known := watched[binary.NativeEndian.Uint32(event[:])]
+			if err != nil || !known { // Events have been lost.
+				return paths
+			}
+			opened = append(opened, path)
 		}
-		return cmp.Or(watched[binary.NativeEndian.Uint32(event[:])], paths[0])
 	}
 }

@@ -2,9 +2,7 @@
 
 package files
 
-import "cmp"
-
 // WatchOpens cannot watch files on this system, so any of them may have been opened.
-func WatchOpens(paths []string) (stop func() (opened string)) {
-	return func() string { return cmp.Or(paths...) }
+func WatchOpens(paths []string) (stop func() (opened []string)) {
+	return func() []string { return paths }
 }

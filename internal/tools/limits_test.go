@@ -23,6 +23,7 @@ func (r rules) Hidden(path string) bool { return r.match(r.hidden, path) }
 func (r rules) Frozen(path string) bool { return r.match(r.frozen, path) }
 
 func (rules) AsksToRead(string) bool { return false }
+func (rules) ReadsOnly(string) bool  { return false }
 
 func (r rules) ReadRules() string { return strings.Join(r.hidden, "\n") }
 

@@ -4,21 +4,38 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/cadre/cadre/internal/files"
 	"github.com/cadre/cadre/internal/process"
 )
 
-// runCommand runs a command in the box's shell. The sandbox hides the denied files that exist when a
-// command starts, so a running command can open one that an editor has replaced or created since.
-// runCommand removes the content of such files from the output.
+// runCommand runs a command in the box's shell, and removes the content of denied files from its output.
 func (b *Box) runCommand(ctx context.Context, c process.Command) (process.Outcome, error) {
-	hidden, since := b.ws.HiddenFiles(), b.oldestSandbox()
-	if hidden == nil || !c.Sandboxed {
+	hidden := b.ws.HiddenFiles()
+	switch {
+	case hidden == nil, !c.Sandboxed && b.ws.Limits().Guard.ReadsOnly(c.Script):
 		return b.shell.Run(ctx, c)
+	case c.Sandboxed:
+		// The sandbox hides the denied files that exist when a command starts, so a running
+		// command can open one that an editor has replaced or created since.
+		since := b.oldestSandbox()
+		return b.runRedacted(ctx, c, func(text string) string { return hidden.Redact(text, since) })
+	case c.Background:
+		return b.runRedacted(ctx, c, func(text string) string { return files.RedactFiles(text, hidden.Nearest()) })
 	}
-	redact := func(text string) string { return hidden.Redact(text, since) }
+	// Other files can have the same lines as a denied one, so only those that the command has opened count.
+	stopWatching := func() []string { return nil }
+	c.Starting = func() { stopWatching = files.WatchOpens(hidden.Nearest()) }
+	opened := sync.OnceValue(func() []string { return stopWatching() })
+	defer opened()
+	return b.runRedacted(ctx, c, func(text string) string { return files.RedactFiles(text, opened()) })
+}
+
+// runRedacted runs a command and applies redact to its output. Unless the command runs in the
+// background, redact is called only after it has ended.
+func (b *Box) runRedacted(ctx context.Context, c process.Command, redact func(string) string) (process.Outcome, error) {
 	if c.Background { // Agents can read the log at any time, so each piece is redacted before it is stored.
 		c.Redact = redact
 		return b.shell.Run(ctx, c)
@@ -55,7 +72,7 @@ func (b *Box) runUnapproved(ctx context.Context, c process.Command) (process.Out
 	if hidden == nil || c.Sandboxed {
 		return b.runCommand(ctx, c)
 	}
-	stopWatching := func() string { return "" }
+	stopWatching := func() []string { return nil }
 	c.Starting = func() { stopWatching = files.WatchOpens(hidden.Paths()) } // Preparing the git mask opens them too.
 	o, err := b.shell.Run(ctx, c)
 	opened := stopWatching()
@@ -63,8 +80,8 @@ func (b *Box) runUnapproved(ctx context.Context, c process.Command) (process.Out
 		_ = os.Remove(o.Log) // Agents can read its directory.
 	}
 	o.Output = process.Output{Head: hidden.Redact(o.Head, time.Time{}), Omitted: o.Omitted, Tail: hidden.Redact(o.Tail, time.Time{})}
-	if opened != "" && o.Head != "" {
-		remark := fmt.Sprintf("the output is not shown, because the command may have opened %s, which a rule denies", b.ws.Rel(opened))
+	if len(opened) > 0 && o.Head != "" {
+		remark := fmt.Sprintf("the output is not shown, because the command may have opened %s, which a rule denies", b.ws.Rel(opened[0]))
 		if o.Exit != 0 || o.End == process.TimedOut {
 			remark += "; " + b.saveForUser(o.Output)
 		}
