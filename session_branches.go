@@ -50,9 +50,9 @@ func (r *Repository) askingThrough(s *Session) *Repository {
 }
 
 // RefreshBranches asks git what has become of the session's branches, and records any merge,
-// undo or removal that happened outside the session.
-func (s *Session) RefreshBranches(ctx context.Context) error {
-	return s.runtime.Sites.RefreshBranches(ctx)
+// undo or removal that happened outside the session. If any agents are named, it asks only about theirs.
+func (s *Session) RefreshBranches(ctx context.Context, agents ...string) error {
+	return s.runtime.Sites.RefreshBranches(ctx, agents...)
 }
 
 // A BranchUpdate has the events that would tell a session what has become of one of its branches.
@@ -60,8 +60,8 @@ type BranchUpdate = site.BranchUpdate
 
 // BranchUpdates is like [Session.RefreshBranches] for a session that need not be open. It
 // records nothing. It opens the repository of opts.Dir only if state has branches.
-func BranchUpdates(ctx context.Context, opts Options, state *event.State) ([]BranchUpdate, error) {
-	set := site.BranchesOf(state)
+func BranchUpdates(ctx context.Context, opts Options, state *event.State, agents ...string) ([]BranchUpdate, error) {
+	set := site.BranchesOf(state, agents...)
 	if set.Empty() {
 		return nil, nil
 	}

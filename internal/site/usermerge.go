@@ -3,6 +3,7 @@ package site
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/worktree"
@@ -16,9 +17,11 @@ type BranchSet struct {
 }
 
 // BranchesOf copies from state the branches that have work on them, or may have after a crash.
-func BranchesOf(state *event.State) BranchSet {
+// If any agents are named, it takes only their branches.
+func BranchesOf(state *event.State, agents ...string) BranchSet {
 	return selectBranches(state, func(a *event.Agent) bool {
-		return a.Evidence != nil || state.LastOnBranch(a).MayHaveLeftWork()
+		wanted := len(agents) == 0 || slices.Contains(agents, a.Name)
+		return wanted && (a.Evidence != nil || state.LastOnBranch(a).MayHaveLeftWork())
 	})
 }
 
@@ -104,8 +107,10 @@ func correctedStatus(a *event.Agent, now worktree.Progress) event.MergeStatus {
 	return ""
 }
 
-// RefreshBranches records what has become of the session's branches outside the session.
-func (p *Pool) RefreshBranches(ctx context.Context) error { return p.refresh(ctx, BranchesOf) }
+// RefreshBranches records what has become of the branches that [BranchesOf] selects, outside the session.
+func (p *Pool) RefreshBranches(ctx context.Context, agents ...string) error {
+	return p.refresh(ctx, func(state *event.State) BranchSet { return BranchesOf(state, agents...) })
+}
 
 // RecordUserMerges is like RefreshBranches, but saves time at the start of a job by looking only at the unmerged branches.
 func (p *Pool) RecordUserMerges(ctx context.Context) {

@@ -72,7 +72,7 @@ func agentDetail(ctx context.Context, p *pool, in *AgentPath) (detail AgentDetai
 		if err := c.withView(read); err != nil || !ownsBranch || detail.Status.Live() && c.job.Load() != nil {
 			return err
 		}
-		_ = c.refreshBranches(ctx) // The route that refreshes branches reports a problem with git.
+		_ = c.refreshBranches(ctx, in.Agent) // The route that refreshes branches reports a problem with git.
 		return c.withView(read)
 	})
 	return detail, err

@@ -140,9 +140,9 @@ func branchesOf(p *pool, w Workspace, row Conversation, waiting []cadre.Branch) 
 	return branches
 }
 
-// refreshBranches brings the view of the session's branches into line with git. It does not
-// open a session that is closed, which would keep other processes from resuming it.
-func (c *conversation) refreshBranches(ctx context.Context) error {
+// refreshBranches brings the view of the session's branches, or of the named agents', into line with git.
+// It does not open a session that is closed, which would keep other processes from resuming it.
+func (c *conversation) refreshBranches(ctx context.Context, agents ...string) error {
 	var state *event.State
 	if err := c.withView(func(v *sharedView) error { state = v.State.Clone(); return nil }); err != nil {
 		return err
@@ -155,10 +155,10 @@ func (c *conversation) refreshBranches(ctx context.Context) error {
 	var updates []cadre.BranchUpdate
 	var err error
 	if session := c.borrowIfOpen(); session != nil {
-		err = c.refreshOpen(ctx, session)
+		err = c.refreshOpen(ctx, session, agents)
 		c.unborrow()
 	} else {
-		updates, err = cadre.BranchUpdates(ctx, c.pool.config.optionsIn(c.workspace), state)
+		updates, err = cadre.BranchUpdates(ctx, c.pool.config.optionsIn(c.workspace), state, agents...)
 	}
 	if !crashed && updates == nil {
 		return err
@@ -176,10 +176,10 @@ func (c *conversation) refreshBranches(ctx context.Context) error {
 }
 
 // refreshOpen has an open session record what git says, and waits until the view can read those events.
-func (c *conversation) refreshOpen(ctx context.Context, session *cadre.Session) error {
+func (c *conversation) refreshOpen(ctx context.Context, session *cadre.Session, agents []string) error {
 	var before, after int64
 	session.View(func(state *event.State) { before = state.Seq })
-	err := session.RefreshBranches(ctx)
+	err := session.RefreshBranches(ctx, agents...)
 	if session.View(func(state *event.State) { after = state.Seq }); after > before {
 		c.log.awaitEvent(ctx, after)
 	}

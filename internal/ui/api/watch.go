@@ -87,7 +87,8 @@ func watch(p *pool, in *watchQuery) (*huma.StreamResponse, error) {
 	}
 	var watchers []watcher
 	if in.Tree {
-		watchers, feeds = append(watchers, watchTree(c)), append(feeds, checkFeed(c.refreshBranches))
+		watchers = append(watchers, watchTree(c))
+		feeds = append(feeds, checkFeed(func(ctx context.Context) error { return c.refreshBranches(ctx) }))
 	}
 	for _, agent := range in.Transcript {
 		watchers = append(watchers, watchTranscript(c, agent))
