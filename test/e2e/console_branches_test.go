@@ -81,17 +81,27 @@ func TestConsoleSaysWhereABranchIsNow(t *testing.T) {
 	}
 }
 
+// troubledBranches leaves the branch of an agent that failed, and a branch that a second agent broke.
+var troubledBranches = script{
+	"Go": {
+		isolatedWorker("half"), isolatedWorker("whole"),
+		call("task", args{"agent": "worker", "tree": "worker-1", "description": "spoil", "prompt": "spoil"}),
+		say("Done."),
+	},
+	"half":  {write("half.txt", "x\n"), refuse(400, "no more")},
+	"whole": {write("whole.txt", "x\n"), say("Done.")},
+	"spoil": {write("bad.txt", "x\n"), say("Done.")},
+}
+
+func TestTheUIDoesNotVouchForUnfinishedOrBrokenWork(t *testing.T) {
+	l := newLab(t, troubledBranches)
+	w := l.window(100, 40, "--mode=auto", "--verify", "test ! -e bad.txt").sees("╭").says("Go").rests("Done.")
+	w.says("/diff worker-0").sees("Changes by worker-0", "exit 0", "half done", "!✓ verify").press(esc)
+	w.says("/diff worker-1").sees("Changes by worker-1", "✗ verify", "worker-2 worked on this branch").press(esc).quits()
+}
+
 func TestConsoleDoesNotVouchForUnfinishedOrBrokenWork(t *testing.T) {
-	l := newSoleLab(t, script{
-		"Go": {
-			isolatedWorker("half"), isolatedWorker("whole"),
-			call("task", args{"agent": "worker", "tree": "worker-1", "description": "spoil", "prompt": "spoil"}),
-			say("Done."),
-		},
-		"half":  {write("half.txt", "x\n"), refuse(400, "no more")},
-		"whole": {write("whole.txt", "x\n"), say("Done.")},
-		"spoil": {write("bad.txt", "x\n"), say("Done.")},
-	})
+	l := newSoleLab(t, troubledBranches)
 	l.settings("verify = 'test ! -e bad.txt'")
 	s := l.service("--mode=auto")
 	session := s.converse(args{"text": "Go"})

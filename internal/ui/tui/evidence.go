@@ -26,7 +26,7 @@ func (e *evidenceBlock) draw(c canvas) []string {
 	a, width := e.agent, c.textWidth()
 	card := &view.BranchCard{Evidence: e.Evidence, Check: view.CheckBadge(e.Verify)}
 	latest, footer := a.ReportSeq == e.seq, ""
-	if latest && !e.aboveDiff { // the diff's page has the warning as a line of its own
+	if latest {
 		if now := view.BranchCardFor(e.state, a, !c.busy); now != nil && now.Evidence != nil {
 			card = now // another agent may have worked on the branch since
 		}
@@ -36,7 +36,7 @@ func (e *evidenceBlock) draw(c canvas) []string {
 	if found.Verify != nil {
 		body = append(body, drawCheck(c.format, found.Verify, card.Check.Tone, width-4)...)
 	}
-	if card.Warning != "" {
+	if card.Warning != "" && !e.aboveDiff { // the diff's page has the warning as a line of its own
 		body = append(body, paint.Wrap(c.phrase(view.Span{Text: card.Warning, Tone: view.Warn}), width-4)...)
 	}
 	if latest && (a.Merge != "" || a.BranchRemoved) {

@@ -15,7 +15,7 @@ const headingLines = 2
 // headBlocks returns what the page shows above the diff.
 func (p *reviewPage) headBlocks() (blocks []block) {
 	if a := p.branch; a.Evidence != nil {
-		blocks = append(blocks, &evidenceBlock{Evidence: a.Evidence, agent: a, seq: a.ReportSeq, aboveDiff: true})
+		blocks = append(blocks, &evidenceBlock{Evidence: a.Evidence, state: p.pages.state(), agent: a, seq: a.ReportSeq, aboveDiff: true})
 	}
 	for _, warning := range p.warnings {
 		blocks = append(blocks, remarkBlock(warning))

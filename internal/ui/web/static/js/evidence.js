@@ -82,21 +82,23 @@ export function Evidence({ agent: worker, open }) {
           </p>
         </div>
         <span role="status">${badge && html`<span class="badge ${badge.tone}"><${Icon} name="git-merge" />${badge.label}</span>`}</span>
-        ${!card.removed && card.state !== "in_use" && pullRequest.button}
-        ${
-          card.action &&
-          html`
-          <button class=${card.state === "ready" ? "primary" : ""} data-guarded aria-disabled=${merging} onClick=${() => merging || merge.run()}>
-            <${Icon} name=${merging ? "loader-circle" : "git-merge"} />${merging ? "Merging…" : card.action}
-          </button>`
-        }
+        <span class="actions">
+          ${!card.removed && card.state !== "in_use" && pullRequest.button}
+          ${
+            card.action &&
+            html`
+            <button class=${card.state === "ready" ? "primary" : ""} data-guarded aria-disabled=${merging} onClick=${() => merging || merge.run()}>
+              <${Icon} name=${merging ? "loader-circle" : "git-merge"} />${merging ? "Merging…" : card.action}
+            </button>`
+          }
+        </span>
       </header>
       ${[...notes].filter(Boolean).map((text) => html`<${Callout} tone="warn">${text}<//>`)}
       ${merge.error !== refusal?.reason && html`<${Problem} title="Could not merge" error=${merge.error} />`}
       ${
         refusal &&
         !merging &&
-        html`<${Callout} tone="bad" role="alert" title="Not merged, so your files are unchanged">
+        html`<${Callout} tone="bad" role="alert" title="The merge was refused, so your files are unchanged">
         ${refusal.reason}${refusal.detail && html`<${Code} text=${refusal.detail} />`}
       <//>`
       }
