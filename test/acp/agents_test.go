@@ -66,7 +66,7 @@ func TestTheProjectsSettingsWaitForTrust(t *testing.T) {
 			"SECOND": {{command: "until test -e ran; do sleep 0.1; done"}, {text: "DONE"}},
 		})
 		const server, hooks = `"mcpServers":{"own":{"command":"sh","args":["start.sh"]}}`, `"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"sh start.sh"}]}]}`
-		l.write("start.sh", "touch ran")
+		l.write("start.sh", "test -f .git && touch ran") // Once they are trusted, cadre too starts these, but not in the worktree.
 		l.write(".mcp.json", "{"+server+"}")
 		l.write(".claude/settings.json", `{"enableAllProjectMcpServers":true,`+hooks+"}")
 		l.write(".gemini/settings.json", "{"+server+","+hooks+"}")
