@@ -41,7 +41,7 @@ func newApp(ctx context.Context, c Config) *app {
 	a.jobs = &jobQueue{loop: a.loop, sessions: a.sessions, composer: a.composer}
 	a.menu = &menu{loop: a.loop, sessions: a.sessions, composer: a.composer, flash: a.flash}
 	a.commands = &commandRunner{loop: a.loop, sessions: a.sessions, jobs: a.jobs, pages: a.pages, composer: a.composer, flash: a.flash}
-	a.cards = &cardPanel{loop: a.loop, sessions: a.sessions, pages: a.pages, composer: a.composer, flash: a.flash, send: a.commands.send, field: newField()}
+	a.cards = &cardPanel{loop: a.loop, sessions: a.sessions, pages: a.pages, composer: a.composer, flash: a.flash, field: newField()}
 	a.pages.runCommand = a.commands.runNamed
 	a.canvas.Theme = paint.NewTheme(nil, false)
 	return a

@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -26,7 +28,6 @@ type cardPanel struct {
 	pages    *pageStack
 	composer *composer
 	flash    *flash
-	send     func(event.Command)
 	// field takes an answer in text, or the reason for a no.
 	field textarea.Model
 
@@ -96,14 +97,19 @@ func (p *cardPanel) replace(next *view.Card) {
 	withdrawn := p.focused && !p.justAnswered
 	if withdrawn {
 		p.typedAt = time.Now()
-		if typed := strings.TrimSpace(p.field.Value()); typed != "" {
-			p.composer.restore(p.composer.to, typed)
-			p.flash.inform(p.card.Agent + " no longer waits for that answer, so it is in the input")
-		}
+	}
+	if typed := p.takeTyped(); typed != "" && p.card != nil {
+		p.composer.restore(p.composer.to, typed)
+		p.flash.inform(p.card.Agent + " no longer waits for that answer, so it is in the input")
 	}
 	p.justAnswered = p.justAnswered && next != nil
 	p.shownCard = shownCard{card: next, shownAt: time.Now(), postponed: withdrawn}
-	p.field.Reset()
+}
+
+// takeTyped empties the field, and returns what was in it.
+func (p *cardPanel) takeTyped() string {
+	defer p.field.Reset()
+	return strings.TrimSpace(p.field.Value())
 }
 
 // press handles a key, and reports whether it was for the card. Tab is left to the completion menu if that is open.
@@ -207,8 +213,23 @@ func (p *cardPanel) paste(text string) bool {
 	return true
 }
 
+// answer sends an answer to the card. If the answer does not count, what was typed goes to the input box.
 func (p *cardPanel) answer(answer event.Answer) {
-	p.sessions.current.cards.Remove(p.card.Agent)
+	s, card, typed := p.sessions.current, p.card, p.takeTyped()
+	s.cards.Remove(card.Agent)
 	p.letter, p.justAnswered = nil, true
-	p.send(p.card.Reply(answer))
+	p.loop.background(func() update {
+		err := s.core.Send(card.Reply(answer))
+		if err == nil {
+			return func() {}
+		}
+		events, _ := s.core.AgentEvents(card.Agent) // without them, err has to explain
+		why := cmp.Or(view.WhyTooLate(events, card.Seq), err.Error())
+		return func() {
+			if typed != "" {
+				p.composer.restore(p.composer.to, typed)
+			}
+			p.flash.showError(fmt.Errorf("your answer to %s did not count: %s", card.Agent, why))
+		}
+	})
 }

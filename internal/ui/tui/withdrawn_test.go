@@ -35,8 +35,21 @@ func TestKeysForAWithdrawnCardDoNotAnswerTheNext(t *testing.T) {
 }
 
 func TestWhatWasTypedOnAWithdrawnCardIsKept(t *testing.T) {
+	for _, thenKeys := range []string{"", "\t"} { // Tab leaves the card
+		r := twoWriters(t)
+		r.types("\tr\ruse the other file" + thenKeys)
+		r.stopFirstAsker()
+		r.sees("❯ use the other file")
+	}
+}
+
+func TestADenialThatCameTooLateSaysSo(t *testing.T) {
 	r := twoWriters(t)
 	r.types("\tr\ruse the other file")
-	r.stopFirstAsker()
+	if err := r.sessions.current.core.Send(r.cards.card.Reply(event.Answer{Yes: true})); err != nil {
+		r.Fatal(err)
+	}
+	r.types("\r")
+	r.sees("did not count: it had already been allowed")
 	r.sees("❯ use the other file")
 }
