@@ -69,6 +69,8 @@ type Attempt struct {
 	Dropped *string  `json:"dropped"`
 	Tokens  int      `json:"tokens"`
 	Cost    *float64 `json:"cost_usd"`
+	// KnownCost is the part of the cost that is known, if Cost is nil.
+	KnownCost float64 `json:"known_cost_usd,omitempty"`
 }
 
 // Usage is what all agents of a session have spent.
@@ -248,7 +250,7 @@ func bestOf(a *event.Agent) *BestOf {
 	for i := range a.Flow.Steps {
 		attempt := a.Leaf(i)
 		bill := attempt.TotalSpend()
-		best.Attempts = append(best.Attempts, Attempt{attempt.Name, orNil(c.Dropped[attempt.Name]), bill.Total(), bill.Cost()})
+		best.Attempts = append(best.Attempts, Attempt{attempt.Name, orNil(c.Dropped[attempt.Name]), bill.Total(), bill.Cost(), bill.KnownCost()})
 	}
 	return best
 }

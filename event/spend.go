@@ -118,6 +118,14 @@ func Dollars(cost *float64) string {
 	return fmt.Sprintf("$%.2f", *cost)
 }
 
+// PartialDollars is like [Dollars], but if cost is nil and a part of it is known, it gives that as a lower bound.
+func PartialDollars(cost *float64, known float64) string {
+	if cost == nil && known > 0 {
+		return "≥ " + Dollars(&known)
+	}
+	return Dollars(cost)
+}
+
 // Count formats a number with its noun, such as "1 turn" or "3 turns".
 func Count(n int, noun string) string {
 	if n == 1 {

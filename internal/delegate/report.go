@@ -90,7 +90,7 @@ func ReportCheck(c *event.Check) tool.Report {
 // summaryLine returns the status and counts of an agent, as the runtime itself has observed them.
 func summaryLine(a *event.Agent) string {
 	if a.Flow != nil {
-		return fmt.Sprintf("%s %s · %s · %s", a.Name, a.Status, event.Count(len(a.Subtree())-1, "agent"), event.Dollars(a.TotalSpend().Cost()))
+		return fmt.Sprintf("%s %s · %s · %s", a.Name, a.Status, event.Count(len(a.Subtree())-1, "agent"), cost(a.TotalSpend()))
 	}
 	changed := event.Count(len(a.Files()), "file") + " changed"
 	if shared := len(a.ConcurrentFiles()); shared > 0 {
@@ -100,7 +100,9 @@ func summaryLine(a *event.Agent) string {
 		changed += fmt.Sprintf(" (and %s that could change more)", event.Count(a.UntrackedCalls, "command"))
 	}
 	return fmt.Sprintf("%s %s · %s · %s · %d denied · %s · %s", a.Name, a.Status,
-		event.Count(a.Turns, "turn"), event.Count(a.ToolCalls, "tool call"), a.Denials, changed, event.Dollars(a.Spend.Cost()))
+		event.Count(a.Turns, "turn"), event.Count(a.ToolCalls, "tool call"), a.Denials, changed, cost(a.Spend))
 }
+
+func cost(s event.Spend) string { return event.PartialDollars(s.Cost(), s.KnownCost()) }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -31,6 +31,8 @@ type Row struct {
 	MedianSeconds float64 `json:"median_seconds"`
 	// Cost is what the runs and their descendants spent, in dollars. It is nil if any of it is unknown.
 	Cost *float64 `json:"cost_usd"`
+	// KnownCost is the part of the cost that is known, if Cost is nil.
+	KnownCost float64 `json:"known_cost_usd,omitempty"`
 	// CostPerMerge is Cost divided by Merged. It is nil if Cost is, or if nothing was merged.
 	CostPerMerge *float64 `json:"cost_per_merge_usd"`
 }
@@ -119,7 +121,7 @@ func (t *Table) Rows() []Row {
 	rows := make([]Row, 0, len(t.groups))
 	for _, g := range t.groups {
 		row := g.row
-		row.MedianSeconds, row.Cost = median(g.seconds), g.spend.Cost()
+		row.MedianSeconds, row.Cost, row.KnownCost = median(g.seconds), g.spend.Cost(), g.spend.KnownCost()
 		if row.Cost != nil && row.Merged > 0 {
 			row.CostPerMerge = new(*row.Cost / float64(row.Merged))
 		}

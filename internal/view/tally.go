@@ -95,15 +95,7 @@ func Totals(s *event.State) string {
 }
 
 // Cost gives the cost of a spend in dollars. If only a part of it is known, it gives that as a lower bound.
-func Cost(s event.Spend) string { return PartialCost(s.Cost(), s.KnownCost()) }
-
-// PartialCost is like [Cost], for a cost that may be nil and the part of it that is known.
-func PartialCost(cost *float64, known float64) string {
-	if cost == nil && known > 0 {
-		return "≥ " + event.Dollars(&known)
-	}
-	return event.Dollars(cost)
-}
+func Cost(s event.Spend) string { return event.PartialDollars(s.Cost(), s.KnownCost()) }
 
 // SpendLine gives a spend in tokens and in dollars, and mentions what providers did not report.
 func SpendLine(s event.Spend) string {

@@ -11,8 +11,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
+	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/ui/screen"
-	"github.com/cadre/cadre/internal/view"
 )
 
 type format string
@@ -71,12 +71,10 @@ func orDash(s *string) string {
 	return *s
 }
 
-func dollarsOrDash(cost *float64) string { return costOrDash(cost, 0) }
-
-// costOrDash is [view.PartialCost], but returns a dash if nothing is known.
+// costOrDash is [event.PartialDollars], but returns a dash if nothing is known.
 func costOrDash(cost *float64, known float64) string {
 	if cost == nil && known == 0 {
 		return "-"
 	}
-	return view.PartialCost(cost, known)
+	return event.PartialDollars(cost, known)
 }

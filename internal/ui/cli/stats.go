@@ -32,7 +32,7 @@ func (statsCmd) Run(ctx context.Context, f *flags) error {
 		rows = append(rows, []string{
 			r.Agent, r.Model, strconv.Itoa(r.Runs),
 			rate(r.Completed, r.Runs), rate(r.Verified, r.Checked), rate(r.Merged, r.Branches), rate(r.BestOfWins, r.BestOfAttempts),
-			took.String(), dollarsOrDash(r.Cost), dollarsOrDash(r.CostPerMerge),
+			took.String(), costOrDash(r.Cost, r.KnownCost), costOrDash(r.CostPerMerge, 0),
 		})
 	}
 	return printTable(rows)
