@@ -77,7 +77,7 @@ func TestConsoleKeepsTheKnownCost(t *testing.T) {
 
 func TestConsoleFollowsARunInATerminal(t *testing.T) {
 	goOn := make(chan struct{})
-	l := newSoleLab(t, script{"Elsewhere": {all(await(goOn), say("Halfway."), tasks("work"))}, "work": {hang}})
+	l := newSoleLab(t, script{"Elsewhere": {using(llm.Usage{Input: 10_000, Output: 1000}, all(await(goOn), say("Halfway."), tasks("work")))}, "work": {hang}})
 	page := l.service().console("")
 	page.sees("#sidebar", "None yet")
 	run := l.start("-p", "Elsewhere")
@@ -86,6 +86,7 @@ func TestConsoleFollowsARunInATerminal(t *testing.T) {
 	close(goOn)
 	page.sees(".markdown", "Halfway.")
 	page.stands("general-0", "Running")
+	page.sees("#sidebar a:has([aria-label=Running])", "$0.030")
 	run.kill()
 	page.stands("general-0", "Interrupted")
 	page.sees("#sidebar a:has([aria-label=Interrupted])", "Elsewhere")
@@ -99,4 +100,27 @@ func TestConsoleFollowsARunInATerminal(t *testing.T) {
 	l.serve(script{"": {echo}})
 	l.cadre("resume", "-p", "One more turn").exits(0)
 	page.sees(".markdown", "One more turn")
+}
+
+func TestConsoleCountsATerminalUIThatStaysOpen(t *testing.T) {
+	l := newSoleLab(t, script{"": {
+		using(llm.Usage{Input: 45_000, Output: 1000}, say("First.")),  // $0.10
+		using(llm.Usage{Input: 95_000, Output: 1000}, say("Second.")), // $0.20
+	}})
+	page := l.service().console("")
+	page.click("#sidebar a", "Overview")
+	terminal := l.ui().says("Chat").rests("First.")
+	page.sees("#sidebar a:has([aria-label=Completed])", "$0.100")
+	terminal.says("More").rests("Second.")
+	page.sees(".tiles", "Total cost\n$0.300")
+}
+
+func TestReportsAndStatsKeepTheKnownCost(t *testing.T) {
+	l := newLab(t, script{"Lead": {tasks("quiet"), echo}, "quiet": {
+		using(llm.Usage{Input: 45_000, Output: 1000}, call("read", args{"path": "README.md"})), // $0.10
+		using(llm.Usage{}, say("No usage.")),
+	}})
+	l.cadre("-p", "Lead").exits(0).stdout.has("general-0 completed", "≥ $0.1000")
+	l.cadre("stats").exits(0).stdout.has("≥ $0.1000")
+	l.cadre("run", "scout", "quiet", "--best-of", "2", "--output-format", "json").field("best_of.attempts.0.[cost_usd,known_cost_usd]", "[null,0.1]")
 }

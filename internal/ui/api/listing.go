@@ -41,6 +41,7 @@ func (p *pool) savedSessions(limit int) (list sessionList, err error) {
 		if err != nil {
 			return list, err
 		}
+		w.external.summarize(infos, p.isOpen)
 		for _, info := range infos {
 			info.Unmerged = p.unmergedIn(info)
 			list.Sessions = append(list.Sessions, Conversation{SessionInfo: info, Branch: w.Name}.withDisplay())
@@ -48,6 +49,14 @@ func (p *pool) savedSessions(limit int) (list sessionList, err error) {
 		list.More += more
 	}
 	return list, nil
+}
+
+// isOpen reports whether this server has the session open.
+func (p *pool) isOpen(id string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	c := p.conversations[id]
+	return c != nil && c.session.Load() != nil
 }
 
 // with returns the list with newer rows in place of their old versions, the newest first.

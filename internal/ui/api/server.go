@@ -47,6 +47,7 @@ func NewServer(c Config) (_ *Server, err error) {
 		if c.Workspaces[i].history, err = cadre.OpenHistory(c.optionsIn(w)); err != nil {
 			return nil, err
 		}
+		c.Workspaces[i].external = &externalSessions{history: c.Workspaces[i].history}
 	}
 	return &Server{pool: newPool(c), guard: guard{c.Token, c.Hosts}}, nil
 }

@@ -15,7 +15,8 @@ type Workspace struct {
 	Name string `json:"name"`
 	Dir  string `json:"dir"` // absolute, and without symlinks
 
-	history *cadre.History
+	history  *cadre.History
+	external *externalSessions
 }
 
 // WorkspaceInfo says what a job in a workspace would run with.
