@@ -252,7 +252,7 @@ func TestConsoleKeepsNothingAfterASignOut(t *testing.T) {
 	}
 
 	// A token that the server refuses hides the draft, but does not lose it.
-	page.until(`() => Boolean(location.hash += "&token=wrong")`)
+	page.until(`() => (localStorage.setItem("cadre-token", "wrong"), dispatchEvent(new StorageEvent("storage")))`) // as another tab would
 	page.sees("[role=alert]", "did not accept")
 	equal(t, strings.Contains(shown(), "secret"), false)
 	page.enter("input", serverToken)

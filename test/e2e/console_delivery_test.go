@@ -110,7 +110,7 @@ func TestConsoleKeepsUnreadAndUnsentText(t *testing.T) {
 	page.sees("dialog .badge", "Completed")
 	page.holds("dialog textarea", "Half a thought")
 	page.inspector().inspect("ended-draft")
-	page.click("dialog button", "Move it to the lead")
+	page.click("dialog button", "Move your text to the lead")
 	page.holds("main textarea", "Half a thought")
 	page.sees(".markdown", "Working.")
 

@@ -26,6 +26,8 @@ function Place({ card }) {
     </div>`;
 }
 
+const firstLine = (text) => reveal(text.split("\n", 1)[0].slice(0, 200));
+
 // sendAnswer reports a failure outside the card if the card has gone, or is about to.
 async function sendAnswer(card, body) {
   answering.add(card.id);
@@ -35,8 +37,8 @@ async function sendAnswer(card, body) {
   } catch (error) {
     if (![404, 409].includes(error.status) && approvals.value.some(({ id }) => id === card.id)) throw error;
     const choice = card.takes_text ? "answer" : body.yes ? "“Allow”" : "“Deny”";
-    const about = reveal((card.detail ?? card.text).split("\n", 1)[0].slice(0, 200));
-    reportMissed(card, `Your ${choice} did not count`, `${card.agent} asked: ${about}\n${error.message.replace(/^./, (c) => c.toUpperCase())}`);
+    const about = [card.text, card.detail].filter(Boolean).map(firstLine).join(": ");
+    reportMissed(card, `Your ${choice} did not count`, `${error.message.replace(/^./, (c) => c.toUpperCase())}\nIt was for ${card.agent}: ${about}`);
   } finally {
     answering.delete(card.id);
   }

@@ -124,7 +124,7 @@ function MessageBox({ name, url, live }) {
       !live &&
       html`
       <p class="hint warn leftover" role="status">
-        ${name} has ended, and takes no more messages. <button onClick=${moveToLead}>Move it to the lead’s message box</button>
+        ${name} has ended, and takes no more messages. <button onClick=${moveToLead}>Move your text to the lead’s message box</button>
       </p>`
     }
     <${Composer} key="box" draftKey=${url} label="Message ${name}" onSend=${(typed) => post(`${url}/message`, { text: typed })} />`;
