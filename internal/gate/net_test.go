@@ -19,7 +19,7 @@ func TestBadNetRulesSayWhy(t *testing.T) {
 		"net:example.com:70000":   "from 1 to 65535",
 		"net:localhost:0":         "from 1 to 65535",
 		"net:registry":            "write net:registries",
-		"net:registeries":         "write net:registries",
+		"net:registeries":         "write net:registries", //nolint:misspell // The mistake is the test.
 		"net:regstries":           "write net:registries",
 		"net:localhost":           "net:localhost:5432",
 		"net:127.0.0.1":           "net:localhost:5432",
