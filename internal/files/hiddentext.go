@@ -113,6 +113,9 @@ func redactLinesOf(path, text string) string {
 	}
 	content, _ := os.ReadFile(path) // The command could not read the file either.
 	for line := range strings.Lines(DecodeText(content)) {
+		if strings.HasPrefix(line, hiddenMark) { // A runner has this placeholder instead of the content.
+			continue
+		}
 		value := line[strings.IndexAny(line, "=:")+1:]
 		for _, part := range []string{strings.TrimSpace(line), strings.Trim(value, " \t\r\n\"',")} {
 			if len(part) >= minHiddenText {
