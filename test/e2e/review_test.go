@@ -29,7 +29,7 @@ func reviewLab(t *testing.T, newLab func(testing.TB, script) *lab) *lab {
 			call("task", args{"agent": "worker", "isolate": true, "description": "Add the tax", "prompt": "tax"}), say("The tax is on a branch."),
 			echo,
 			call("task", args{"agent": "trio", "description": "Write a greeting", "prompt": "greet"}), say("A greeting is chosen."),
-			shell(`printf 'one\r\ntwo\n' > ends.txt; printf last > last.txt; chmod +x run.sh`), say("Converted."),
+			shell(`printf 'one\r\ntwo\n' > ends.txt; printf last > last.txt; chmod 755 run.sh`), say("Converted."),
 		},
 		"tax": {
 			all(write("tax.go", firstTax), write("notes.txt", "A note\n")), say("Added."),
@@ -44,7 +44,7 @@ func reviewLab(t *testing.T, newLab func(testing.TB, script) *lab) *lab {
 	l.write("last.txt", "last\n")
 	l.write("run.sh", "true\n")
 	l.write(".cadre/agents/trio.md", "---\nname: trio\ndescription: Tries three times.\ntools: read, write\nbest_of: 3\n---\nYou greet.\n")
-	l.sh("git add -A && git -c user.name=test -c user.email=test@example.invalid commit -qm 'Add the files'").exits(0)
+	l.sh("chmod 644 run.sh && git add -A && git -c user.name=test -c user.email=test@example.invalid commit -qm 'Add the files'").exits(0)
 	l.settings("mode = 'auto'\nverify = '! grep -s rude greeting.txt'")
 	return l
 }
@@ -83,7 +83,7 @@ func TestTUIReviewsMergesAndOpensAPullRequest(t *testing.T) {
 
 	w.says("Now greet").rests("A greeting is chosen.").says("/attempts")
 	w.sees("The judge chose trio-1. Reason: It is the shortest.", "▸ trio-1 winner", "+ Hello", "+ Good morning", "failed, exit 1")
-	w.press(right, "w").rests("I wrote Good morning.").says("/attempts").sees("You picked trio-2.", "▸ trio-2 winner")
+	w.press(right, "w").rests("I wrote Good morning.", "!Attempts of").says("/attempts").sees("You picked trio-2.", "▸ trio-2 winner")
 	w.press("q").says("/pr all").sees("open a draft pull request?").press(right, enter).rests("forge.invalid/pull/2")
 	w.says("/merge all").until("the pick is merged", func(string) bool { return l.read("greeting.txt") == "Good morning\n" })
 
