@@ -29,12 +29,7 @@ func NewReview(s *event.State, a *event.Agent, whole string, since *string) *Rev
 	if sent == nil || s.Agent(sent.To) == nil {
 		return r
 	}
-	if sent.Note != "" {
-		r.Sent = []string{sent.Note}
-	}
-	for _, c := range sent.Comments {
-		r.Sent = append(r.Sent, CommentPlace(c)+": "+c.Text)
-	}
+	r.Sent = sentLines(sent)
 	to := s.Agent(sent.To)
 	if to.Review.Cause == sent {
 		r.Answer = to.Response
@@ -55,6 +50,17 @@ func NewReview(s *event.State, a *event.Agent, whole string, since *string) *Rev
 		r.Since = *since
 	}
 	return r
+}
+
+// sentLines returns the remark on the whole diff, if any, and then each comment with its place.
+func sentLines(sent *event.CommentsSent) (lines []string) {
+	if sent.Note != "" {
+		lines = []string{sent.Note}
+	}
+	for _, c := range sent.Comments {
+		lines = append(lines, CommentPlace(c)+": "+c.Text)
+	}
+	return lines
 }
 
 // CommentPlace says where a comment is, such as "main.go:12".

@@ -24,6 +24,8 @@ type Session struct {
 
 	childNotice  *Entry // the latest entry that stands for notices of other agents than the lead
 	childNotices int    // how many notices it stands for
+
+	reviewLine string // what the user has sent back or picked, until the job for it starts
 }
 
 // A wave is the agents that one call started or resumed. Unlike an [event.Wave], it outlasts the call.
@@ -136,8 +138,13 @@ func (s *Session) freeze(a *event.Agent) {
 
 // addToChat adds what the user should know about an agent other than the lead.
 func (s *Session) addToChat(a *event.Agent, e event.Event) {
-	if notice, ok := e.Body.(*event.Notice); ok {
-		s.addChildNotice(e, notice.Text)
+	switch b := e.Body.(type) {
+	case *event.Notice:
+		s.addChildNotice(e, b.Text)
+	case *event.CommentsSent:
+		s.reviewLine = strings.Join(append([]string{"/revise " + a.Name}, sentLines(b)...), "\n")
+	case *event.WinnerPicked:
+		s.reviewLine = "/pick " + b.Winner
 	}
 	if a.Parent != "" && !a.Review.Apart {
 		return
@@ -146,7 +153,8 @@ func (s *Session) addToChat(a *event.Agent, e event.Event) {
 	case *event.AgentSpawned:
 		s.Chat.add(e, &Entry{Kind: KindJob, Agent: a.Name, Text: commandLine(b)})
 	case *event.AgentResumed:
-		s.Chat.add(e, &Entry{Kind: KindJob, Agent: a.Name})
+		s.Chat.add(e, &Entry{Kind: KindJob, Agent: a.Name, Text: s.reviewLine})
+		s.reviewLine = ""
 	case *event.AgentEnded:
 		if output := a.Output(); output != "" {
 			s.Chat.add(e, &Entry{Kind: KindReply, Agent: a.Name, Text: output})

@@ -70,26 +70,50 @@ func TestTUIReviewsMergesAndOpensAPullRequest(t *testing.T) {
 	w.press("q").sees("!to send").quits()
 
 	w = l.window(120, 40, "resume").sees("The tax is on a branch.")
-	w.says("/diff worker-0").sees("Round to the nearest cent").press("s").sees("Send 1 comment to worker-0").press("Thanks", enter)
-	w.rests("It rounds now.").says("/diff worker-0")
+	w.says("/diff worker-0").sees("Round to the nearest cent").press("s").sees("Send 1 comment to worker-0").press("Thanks", "\x03")
+	w.sees("!Send 1 comment").press("s").sees("❯ Thanks").press(enter)
+	w.rests("❯ /revise worker-0", "Thanks", "tax.go:4: Round to the nearest cent", "It rounds now.").says("/diff worker-0")
 	w.sees("since your comments", "tax.go:4: Round to the nearest cent", "-     return cents * 20", "+     return (cents*20", "!A note", "!to send")
 	w.press("a").sees("A note", "!return cents * 20")
 	w.press("p").sees("open a draft pull request?").press(right, enter).rests("https://forge.invalid/pull/1")
 	f.git("show " + f.request().Head + ":tax.go").has("(cents*20 + 50)")
 	w.says("/diff worker-0").sees("since your comments").press("m", right, enter).rests("merged")
 	equal(t, l.read("tax.go"), roundedTax)
-	w.says("What happened?").rests("What happened?")
+	w.says("What happened?").rests("The person reviewed its diff") // The lead repeats what it has read.
 	l.lastRequestHas("The person reviewed its diff", "Round to the nearest cent")
 
-	w.says("Now greet").rests("A greeting is chosen.").says("/attempts")
+	w.says("Now greet").rests("A greeting is chosen.")
+	w.says("/pr all --yes").rests("forge.invalid/pull/2").says("/attempts")
 	w.sees("The judge chose trio-1. Reason: It is the shortest.", "▸ trio-1 winner", "+ Hello", "+ Good morning", "failed, exit 1")
-	w.press(right, "w").rests("I wrote Good morning.", "!Attempts of").says("/attempts").sees("You picked trio-2.", "▸ trio-2 winner")
-	w.press("q").says("/pr all").sees("open a draft pull request?").press(right, enter).rests("forge.invalid/pull/2")
+	w.press(right, "w").rests("❯ /pick trio-2", "I wrote Good morning.").says("/attempts").sees("You picked trio-2.", "▸ trio-2 winner")
+	w.press("q").says("/pr all").sees("+ Good morning", "▸ no").press(right, enter).rests("Updated")
+	f.git("show " + f.requests()[1].Head + ":greeting.txt").is("Good morning\n")
 	w.says("/merge all").until("the pick is merged", func(string) bool { return l.read("greeting.txt") == "Good morning\n" })
 
 	w.says("Convert").rests("Converted.").says("/diff")
 	w.sees("- one [LF]", "+ one [CRLF]", "No newline at end of file", "old mode 100644", "new mode 100755")
 	w.press("q").quits()
+}
+
+func TestTUIFollowsAttemptsAndKeepsARemarkThatCannotBeSent(t *testing.T) {
+	started, finish := newSignal(), make(chan struct{})
+	l := newLab(t, script{
+		approach + "take the most":   {write("a", "Quick\n"), say("Done.")},
+		approach + "first establish": {all(started.give, await(finish), write("a", "Slow\n")), say("Done.")},
+		"Pick the best":              {say(`{"reason": "It is short.", "winner": 1}`)},
+		"Go":                         {call("task", args{"agent": "duo", "description": "Try twice", "prompt": "try"}), say("Chosen.")},
+	})
+	l.write(".cadre/agents/duo.md", "---\nname: duo\ndescription: Tries twice.\ntools: read, write\nbest_of: 2\n---\nYou try.\n")
+	l.settings("mode = 'auto'\nsave_subagents = false")
+	w := l.window(120, 40).sees("╭").says("Go")
+	started.await(t, 1)
+	w.says("/attempts").sees("No attempt has won yet.", "+ Quick", "!Slow")
+	close(finish)
+	w.sees("The judge chose duo-1.", "+ Slow").press("q").rests("Chosen.").quits()
+
+	w = l.window(120, 40, "resume").sees("Chosen.").says("/diff duo-0").sees("+ Quick")
+	w.press("s").sees("Send a remark to duo-1").press("Be slower", enter)
+	w.rests("cannot be resumed", "│ ❯ /revise duo-0 Be slower").press("\x03").sees("!Be slower").quits()
 }
 
 func TestConsoleReviewsMergesAndOpensAPullRequest(t *testing.T) {
@@ -124,6 +148,8 @@ func TestConsoleReviewsMergesAndOpensAPullRequest(t *testing.T) {
 	page.click("button", "Whole diff")
 	page.sees(".diff .added", "A note")
 	page.click(".evidence button", "Pull request")
+	page.sees(".output button", "Open pull request")
+	page.inspect("pull-request")
 	page.click(".output button", "Open pull request")
 	page.sees(".output a", "forge.invalid/pull/1")
 	f.git("show " + f.request().Head + ":tax.go").has("(cents*20 + 50)")
@@ -132,6 +158,7 @@ func TestConsoleReviewsMergesAndOpensAPullRequest(t *testing.T) {
 	equal(t, l.read("tax.go"), roundedTax)
 
 	page.click(".tabs a", "Chat")
+	page.sees(".entry.user", "tax.go:4: Round to the nearest cent, please")
 	page.enter("textarea", "What happened?")
 	page.sees(".markdown", "What happened?")
 	page.stands("lead", "Completed")
@@ -142,6 +169,7 @@ func TestConsoleReviewsMergesAndOpensAPullRequest(t *testing.T) {
 	page.sees(".attempt", "failed, exit 1")
 	page.until(`() => (document.querySelector(".attempts").scrollIntoView({block: "center"}), true)`)
 	page.inspect("attempts")
+	page.until(`() => new Set([...document.querySelectorAll(".attempt")].map((one) => one.offsetTop)).size === 1`)
 	page.click("button", "Pick trio-2")
 	page.sees(".attempt.winner", "Good morning")
 	page.click(".evidence:has(.attempts) button.primary", "Merge")

@@ -55,6 +55,7 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	a.handle(msg)
 	a.jobs.advance()
 	a.cards.sync()
+	a.pages.refreshAttempts()
 	a.animate()
 	return a, a.loop.takeCmds()
 }

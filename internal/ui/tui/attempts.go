@@ -2,12 +2,14 @@ package tui
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/ui/tui/paint"
 	"github.com/cadre/cadre/internal/view"
+	"github.com/cadre/cadre/internal/view/command"
 )
 
 const (
@@ -23,16 +25,60 @@ type attemptsPage struct {
 	bodies []block // of each attempt: what it said, and its diff
 	// selected and first are the indexes of the selected attempt and of the first that is visible.
 	selected, first int
+	// progress is the result of progressOf when the attempts were last read.
+	progress string
+	reading  bool
 }
 
 func (s *pageStack) showAttempts(title string, c *view.Comparison) {
-	p := &attemptsPage{pager: &pager{pages: s, title: title}, Comparison: c}
+	p := &attemptsPage{pager: &pager{pages: s, title: title}}
 	p.selected = max(slices.IndexFunc(c.Attempts, func(a view.AttemptColumn) bool { return a.Winner }), 0)
+	p.set(c)
+	s.push(p)
+}
+
+func (p *attemptsPage) set(c *view.Comparison) {
+	p.Comparison, p.bodies = c, nil
 	for _, a := range c.Attempts {
 		p.bodies = append(p.bodies, static(func(f format) []string { return drawAttemptBody(f, a) }))
 	}
 	p.blocks = []block{remarkBlock(view.Span{Text: c.Verdict, Tone: view.Quiet}), attemptColumns{p}}
-	s.push(p)
+}
+
+// refreshAttempts reads the attempts of the top page again if any of them, or their flow, has started or ended since.
+func (s *pageStack) refreshAttempts() {
+	p, ok := s.top().(*attemptsPage)
+	if !ok || p.reading {
+		return
+	}
+	progress := progressOf(s.state().Agent(p.Flow))
+	if progress == p.progress {
+		return
+	}
+	p.progress, p.reading = progress, true
+	loop, core, flow := s.sessions.loop, s.sessions.current.core, p.Flow
+	loop.background(func() update {
+		c, err := command.ReadAttempts(loop.ctx, core, flow)
+		return func() {
+			if p.reading = false; err != nil {
+				s.flash.showError(err)
+			} else {
+				p.set(c)
+			}
+		}
+	})
+}
+
+// progressOf returns text that changes whenever a flow or one of its steps starts or ends.
+func progressOf(flow *event.Agent) string {
+	if flow == nil { // its first event has not arrived yet
+		return ""
+	}
+	var b strings.Builder
+	for _, a := range append([]*event.Agent{flow}, flow.Children...) {
+		fmt.Fprintln(&b, a.Status, a.ReportSeq)
+	}
+	return b.String()
 }
 
 type attemptColumns struct{ page *attemptsPage }

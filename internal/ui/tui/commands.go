@@ -155,7 +155,8 @@ func (r *commandRunner) show(call invocation, result command.Result) error {
 		if running := r.jobs.running; j.Continue && running != nil && !running.stopping {
 			return command.ErrNothingToContinue
 		}
-		r.queueJob(call.typed, j)
+		// A key on a page may start a job with text of the user's, which must come back if the job fails.
+		r.queueJob(cmp.Or(call.typed, strings.TrimSpace("/"+call.Name+" "+call.args)), j)
 	}
 	return nil
 }

@@ -25,6 +25,8 @@ type reviewPage struct {
 	// cursor is an index in rows. The selection reaches from anchor to cursor, or anchor is -1.
 	cursor, anchor int
 	editor         *commentEditor // nil unless the user is writing
+	// remark is what the user has written about the whole diff, and has not sent.
+	remark string
 }
 
 func (s *pageStack) showReview(r command.Result) {
@@ -105,7 +107,7 @@ func (p *reviewPage) key(key string) bool {
 	takesComments := func(row int) bool { return p.rows[row].TakesComments() }
 	startsFile := func(row int) bool { return takesComments(row) && !p.rows[row].IsCode() }
 	switch {
-	case key == "s" && len(p.Unsent) > 0:
+	case key == "s":
 		p.editor = newCommentEditor(p, nil)
 	case key == "a" && p.Since != "":
 		p.whole = !p.whole
@@ -178,9 +180,7 @@ func (p *reviewPage) keyHints() []string {
 	if len(p.rows) > 0 && p.commentAt(p.cursor) >= 0 {
 		keys = []string{"esc", "back", "c", "edit", "x", "delete"}
 	}
-	if len(p.Unsent) > 0 {
-		keys = append(keys, "s", "send")
-	}
+	keys = append(keys, "s", "send")
 	if p.mergeable() {
 		keys = append(keys, "m", "merge", "p", "pull request")
 	}

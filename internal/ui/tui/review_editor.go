@@ -22,10 +22,16 @@ type commentEditor struct {
 func newCommentEditor(p *reviewPage, c *event.Comment) *commentEditor {
 	e := &commentEditor{page: p, field: newField(), comment: c}
 	e.field.SetVirtualCursor(true) // The box scrolls with the diff, so the frame cannot tell where it is.
-	if e.field.Placeholder = "Add a remark on the whole diff, or just press enter"; c != nil {
-		e.field.Placeholder = "What should change here?"
-		e.field.SetValue(c.Text)
+	text := p.remark
+	switch {
+	case c != nil:
+		e.field.Placeholder, text = "What should change here?", c.Text
+	case len(p.Unsent) > 0:
+		e.field.Placeholder = "Add a remark on the whole diff, or just press enter"
+	default:
+		e.field.Placeholder = "What should change?"
 	}
+	e.field.SetValue(text)
 	return e
 }
 
@@ -37,7 +43,7 @@ func (s *pageStack) openEditor() *commentEditor {
 	return nil
 }
 
-// update takes a key or a paste. Each key that closes the box also saves the comment.
+// update takes a key or a paste. Each key that closes the box also keeps its text.
 func (e *commentEditor) update(msg tea.Msg) {
 	var key string
 	if press, ok := msg.(tea.KeyPressMsg); ok {
@@ -54,14 +60,18 @@ func (e *commentEditor) update(msg tea.Msg) {
 		}
 	case key == "enter":
 		p.pages.runCommand("revise", strings.TrimSpace(p.Agent+" "+e.field.Value()))
+	default:
+		p.remark = e.field.Value()
 	}
 	p.editor, p.anchor = nil, -1
 }
 
 func (e *commentEditor) draw(f format, width int) []string {
-	title := "Send " + event.Count(len(e.page.Unsent), "comment") + " to " + e.page.To
+	title := "Send a remark to " + e.page.To
 	if e.comment != nil {
 		title = "Comment on " + view.CommentPlace(*e.comment)
+	} else if n := len(e.page.Unsent); n > 0 {
+		title = "Send " + event.Count(n, "comment") + " to " + e.page.To
 	}
 	if e.field.Width() != width-6 { // the box and the prompt take the rest
 		e.field.SetWidth(width - 4)

@@ -6,7 +6,6 @@ import { useAction, useGet } from "./hooks.js";
 import { Markdown } from "./markdown.js";
 import { Facts, Fold, Icon, Problem } from "./parts.js";
 import { link, withAgent } from "./route.js";
-import { StatusBadge } from "./status.js";
 import { tree } from "./store.js";
 import { html } from "./view.js";
 
@@ -26,16 +25,17 @@ export function Attempts({ name }) {
 
 function Attempt({ name, model, display, winner, pickable, tests, cost, turns, changes, problem, answer, diff, busy, onPick }) {
   const facts = {
+    Status: html`<span class=${display.tone}>${display.label}</span>`,
     Tests: html`<span class=${tests.tone}>${tests.label}</span>`,
     Cost: cost,
     Changes: changes.map((span) => html`<span class=${span.tone}>${span.text}</span>`),
     Turns: turns,
+    Model: model,
   };
   return html`
     <div class="attempt ${winner ? "winner" : ""}" role="group" aria-label="Attempt ${name}">
       <header>
-        <p><a href=${link(withAgent(name))}><b>${name}</b></a> <span class="quiet">${model}</span></p>
-        ${display.group !== "done" && html`<${StatusBadge} display=${display} />`}
+        <p><a href=${link(withAgent(name))}><b>${name}</b></a></p>
         ${winner && html`<span class="badge good"><${Icon} name="check" />Winner</span>`}
         ${pickable && html`<button data-guarded aria-label="Pick ${name}" disabled=${busy} onClick=${() => onPick(name)}>Pick</button>`}
       </header>
