@@ -49,8 +49,8 @@ func (c attributedChange) save(b *batch, turns map[string]int64) {
 		}
 		if turns[r.key] == 0 && b.err == nil {
 			var id int64
-			b.err = b.tx.QueryRow(`INSERT INTO turns (key, session, dir, project, branch, head, stack, rank) VALUES (?, ?, ?, ?, ?, ?, ?, `+nextRank+`)
-				ON CONFLICT DO UPDATE SET rank = excluded.rank RETURNING id`, r.key, r.session, r.dir, r.project, r.branch, r.head, r.stack).Scan(&id)
+			b.err = b.tx.QueryRow(`INSERT INTO turns (key, session, dir, project, branch, head, stack, began, rank) VALUES (?, ?, ?, ?, ?, ?, ?, ?, `+nextRank+`)
+				ON CONFLICT DO UPDATE SET rank = excluded.rank RETURNING id`, r.key, r.session, r.dir, r.project, r.branch, r.head, r.stack, r.began).Scan(&id)
 			turns[r.key] = id
 		}
 		if !saved[r.key] {

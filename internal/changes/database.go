@@ -20,7 +20,7 @@ import (
 var schema string
 
 // schemaVersion is the user_version that schema sets.
-const schemaVersion = 1
+const schemaVersion = 2
 
 // A database contains everything in a store except the content of files.
 type database struct {
@@ -59,6 +59,10 @@ func openDatabase(dir string) (*database, error) {
 func (db *database) prepare() error {
 	var version int
 	if err := db.QueryRow(`PRAGMA user_version`).Scan(&version); err != nil || version == schemaVersion {
+		return err
+	}
+	if version == 1 {
+		_, err := db.Exec(`BEGIN; ALTER TABLE turns ADD began INTEGER NOT NULL DEFAULT 0; PRAGMA user_version = 2; COMMIT;`)
 		return err
 	}
 	if version != 0 {

@@ -86,10 +86,8 @@ func (rv *reverter) revertTop(ctx context.Context, from stack, force bool, errEm
 			result = t.result()
 			return err
 		}
-		if open, err := rv.store.openRecordings(ctx); err != nil {
+		if err := rv.checkIdle(ctx); err != nil {
 			return err
-		} else if len(open) > 0 {
-			return errBusy
 		}
 		t, err := rv.store.top(from)
 		if err != nil {
@@ -116,16 +114,11 @@ func (rv *reverter) revert(ctx context.Context, t *turn, force bool) (Reverted, 
 	if t.skipped {
 		return Reverted{}, rv.skip(t)
 	}
-	rv.store.garbage = true
-	p, err := rv.planRevert(t, force)
-	switch {
-	case err != nil:
-		return Reverted{}, fmt.Errorf("no file was changed: %w", err)
-	case len(p.blocked) > 0:
-		return Reverted{}, fmt.Errorf("no file was changed, because newer files or folders are in the way of %s; move them away and try again", List(p.blocked))
-	case len(p.conflicts) > 0 && !force:
-		return Reverted{}, &ConflictError{p.conflicts}
-	case !slices.ContainsFunc(t.paths, func(name string) bool { return p.writes[name] != nil && p.writes[name].isOfFile() }):
+	p, err := rv.checkedPlan(t, force)
+	if err != nil {
+		return Reverted{}, err
+	}
+	if !slices.ContainsFunc(t.paths, func(name string) bool { return p.writes[name] != nil && p.writes[name].isOfFile() }) {
 		return Reverted{Large: p.left, MovedIn: p.movedIn}, rv.skip(t)
 	}
 	if err := rv.storePlan(ctx, t, p); err != nil {
@@ -135,6 +128,30 @@ func (rv *reverter) revert(ctx context.Context, t *turn, force bool) (Reverted, 
 	result := written.result()
 	result.Large, result.MovedIn, result.Postponed = p.left, p.movedIn, p.postponed
 	return result, err
+}
+
+// checkIdle returns an error while an agent is changing files.
+func (rv *reverter) checkIdle(ctx context.Context) error {
+	open, err := rv.store.openRecordings(ctx)
+	if err == nil && len(open) > 0 {
+		return errBusy
+	}
+	return err
+}
+
+// checkedPlan returns the plan that reverts t, or the reason why it must not be carried out.
+func (rv *reverter) checkedPlan(t *turn, force bool) (*plan, error) {
+	rv.store.garbage = true
+	p, err := rv.planRevert(t, force)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("no file was changed: %w", err)
+	case len(p.blocked) > 0:
+		return nil, fmt.Errorf("no file was changed, because newer files or folders are in the way of %s; move them away and try again", List(p.blocked))
+	case len(p.conflicts) > 0 && !force:
+		return nil, &ConflictError{p.conflicts}
+	}
+	return p, nil
 }
 
 // skip moves a turn that has nothing to revert to the other stack. The turn retains its changes, so
@@ -150,8 +167,8 @@ func (rv *reverter) skip(t *turn) error {
 func (rv *reverter) storePlan(ctx context.Context, t *turn, p *plan) error {
 	at := rv.store.readPosition(ctx)
 	err := rv.store.db.write(func(b *batch) {
-		id := b.exec(`INSERT INTO turns (session, dir, project, branch, head, stack, rank, reverts, origin) VALUES (?, ?, ?, ?, ?, ?, `+nextRank+`, ?, ?)`,
-			t.session, t.dir, at.project, at.branch, t.head, t.stack.other(), t.id, t.origin)
+		id := b.exec(`INSERT INTO turns (session, dir, project, branch, head, stack, rank, reverts, origin, began) VALUES (?, ?, ?, ?, ?, ?, `+nextRank+`, ?, ?, ?)`,
+			t.session, t.dir, at.project, at.branch, t.head, t.stack.other(), t.id, t.origin, t.began)
 		for _, w := range p.writes {
 			w.insert(b, id)
 		}

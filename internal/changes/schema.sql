@@ -28,6 +28,7 @@ CREATE TABLE turns (
 	skipped  INTEGER NOT NULL DEFAULT 0, -- it changed stacks with no file to revert
 	reverts  INTEGER,                  -- the turn that it reverts, until its files are written
 	origin   INTEGER,                  -- the recorded turn that it comes from by undo and redo
+	began    INTEGER NOT NULL DEFAULT 0, -- when that turn began, in Unix nanoseconds
 	worktree TEXT NOT NULL DEFAULT ''  -- the agent's branch, if the turn worked there and not in the workspace
 );
 
@@ -75,4 +76,4 @@ CREATE TABLE findings (
 	PRIMARY KEY (recording, path)
 ) WITHOUT ROWID;
 
-PRAGMA user_version = 1;
+PRAGMA user_version = 2;

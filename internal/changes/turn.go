@@ -30,6 +30,7 @@ type turn struct {
 	position
 	worktree string // the agent's branch, if the turn worked there and not in the workspace
 	origin   int64  // the id of the turn that was first recorded, before any undo or redo
+	began    int64  // when that turn began, in Unix nanoseconds
 	stack    stack
 	skipped  bool
 	reverts  sql.NullInt64
@@ -38,10 +39,10 @@ type turn struct {
 	changes map[string][]*change // by path, oldest first
 }
 
-const turnColumns = `id, session, dir, project, branch, head, worktree, coalesce(origin, id), stack, skipped, reverts`
+const turnColumns = `id, session, dir, project, branch, head, worktree, coalesce(origin, id), stack, skipped, reverts, began`
 
 func (t *turn) fields() []any {
-	return []any{&t.id, &t.session, &t.dir, &t.project, &t.branch, &t.head, &t.worktree, &t.origin, &t.stack, &t.skipped, &t.reverts}
+	return []any{&t.id, &t.session, &t.dir, &t.project, &t.branch, &t.head, &t.worktree, &t.origin, &t.stack, &t.skipped, &t.reverts, &t.began}
 }
 
 // A source says how a change was detected, and so how certain it is that an agent made the change.
@@ -106,6 +107,11 @@ func (t *turn) load(db *database) error {
 	return err
 }
 
+// changesFiles reports whether a loaded turn changed anything other than folders.
+func (t *turn) changesFiles() bool {
+	return slices.ContainsFunc(t.paths, func(name string) bool { return slices.ContainsFunc(t.changes[name], (*change).isOfFile) })
+}
+
 // top returns the latest turn on a stack that changed a file, or nil. It skips the turns of
 // unrelated workspaces in the same checkout.
 func (s *Store) top(on stack) (*turn, error) {
@@ -117,7 +123,7 @@ func (s *Store) top(on stack) (*turn, error) {
 		if err := t.load(s.db); err != nil {
 			return nil, err
 		}
-		if t.worktree != "" || slices.ContainsFunc(t.paths, func(name string) bool { return slices.ContainsFunc(t.changes[name], (*change).isOfFile) }) {
+		if t.worktree != "" || t.changesFiles() {
 			return t, nil
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/cadre/cadre/internal/branches"
 	"github.com/cadre/cadre/internal/changes"
@@ -67,6 +68,13 @@ func (r *Record) Redo(ctx context.Context, force bool) (changes.Reverted, error)
 	store := changes.New(r.store)
 	defer store.Close()
 	return store.Redo(ctx, force)
+}
+
+// Rewind undoes several turns, as [changes.Rewind] does.
+func (r *Record) Rewind(ctx context.Context, since time.Time, wanted changes.Selector, force bool) (changes.Rewound, error) {
+	store := changes.New(r.store)
+	defer store.Close()
+	return changes.Rewind(ctx, store, since, wanted, force)
 }
 
 // OnlyCopies returns the files that have a version which Clear would destroy.
