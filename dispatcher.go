@@ -12,6 +12,7 @@ import (
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/delegate"
+	"github.com/cadre/cadre/internal/executor"
 	"github.com/cadre/cadre/internal/files"
 	"github.com/cadre/cadre/internal/flow"
 	"github.com/cadre/cadre/internal/models"
@@ -30,6 +31,8 @@ type dispatcher struct {
 	announced bool
 	// renamed is set until the agents have been told that the directory has a new path. It is guarded by busy.
 	renamed rename
+	// raised is guarded by busy.
+	raised raisedAgent
 }
 
 // whileIdle calls f with d.busy held. It returns an error if a job is running or the session
@@ -76,6 +79,9 @@ func (d *dispatcher) start(ctx context.Context, job Job, root delegate.RootJob) 
 	root.Agent, root.Team, root.Brief, root.Tools, root.Preamble = job.Agent, job.Team, job.Prompt, job.Tools, job.Preamble
 	root.Worktree, root.Schema, root.BestOf, root.BestOfModels = job.Worktree, schema, job.BestOf, job.BestOfModels
 	plan, err := s.delegation.Plan(ctx, s.runtime, d.userChoice(ctx), root)
+	if err == nil {
+		plan.Includes, err = executor.IncludesFor(&plan.Spawn, job.Includes)
+	}
 	return func() error { return s.runtime.Supervisor.Run(ctx, plan) }, err
 }
 
@@ -100,14 +106,14 @@ func (d *dispatcher) startCommand(ctx context.Context, job Job, lead bool) (run 
 	case !lead || existing == nil:
 		return d.start(ctx, job, delegate.RootJob{Skill: &call, Lead: lead})
 	}
-	return d.resume(ctx, existing, job.Prompt, &call)
+	return d.resume(ctx, existing, job, &call)
 }
 
 // resume prepares a job for a root agent that has run before, with the model and the effort
 // that the user has chosen since. If call is not nil, the job starts with that skill.
-func (d *dispatcher) resume(ctx context.Context, root *event.Agent, prompt string, call *event.SkillCall) (run func() error, err error) {
+func (d *dispatcher) resume(ctx context.Context, root *event.Agent, job Job, call *event.SkillCall) (run func() error, err error) {
 	s := d.session
-	spawn, choice := *root.Spawn, d.userChoice(ctx)
+	spawn, choice := d.spawnOf(root), d.userChoice(ctx)
 	spawn.Effort, spawn.Skill = cmp.Or(s.opts.Settings.Effort, spawn.Effort), call
 	if choice.ModelChosen && spawn.Remote == "" {
 		m, err := choice.Model()
@@ -116,10 +122,11 @@ func (d *dispatcher) resume(ctx context.Context, root *event.Agent, prompt strin
 		}
 		spawn.Model = m.Name
 	}
-	if err := cmp.Or(delegate.CheckSkill(&spawn), s.runtime.CheckResume(spawn)); err != nil {
+	includes, err := executor.IncludesFor(&spawn, job.Includes)
+	if err := cmp.Or(err, delegate.CheckSkill(&spawn), s.runtime.CheckResume(spawn)); err != nil {
 		return nil, err
 	}
-	return func() error { return s.runtime.Supervisor.Continue(ctx, root.Name, prompt, &spawn) }, d.submit(ctx, prompt)
+	return func() error { return s.runtime.Supervisor.Continue(ctx, root.Name, job.Prompt, includes, &spawn) }, d.submit(ctx, job.Prompt)
 }
 
 // submit records the session's settings, and shows the prompt to the user's hooks, which may
@@ -144,7 +151,9 @@ func (d *dispatcher) announce(prompt string) {
 	info := event.Session{ID: s.ID(), Dir: s.project.Dir, DirID: files.DirID(s.project.Dir)}
 	info.Settings, _ = json.Marshal(s.project.Settings.Save().With(d.choices.get())) // cannot fail, since the settings were checked
 	title, _, _ := strings.Cut(strings.TrimSpace(prompt), "\n")
-	s.runtime.Supervisor.View(func(state *event.State) { info.Title = cmp.Or(state.Session.Title, fmt.Sprintf("%.100s", title)) })
+	s.runtime.Supervisor.View(func(state *event.State) {
+		info.Title, info.ForkedFrom = cmp.Or(state.Session.Title, fmt.Sprintf("%.100s", title)), state.Session.ForkedFrom
+	})
 	s.runtime.Supervisor.Emit("", &event.SessionOpened{Session: &info})
 	if !s.opts.NoSave { // If this fails, the session needs its id to be resumed after a rename.
 		_ = sessionsIn(s.project.Dirs).Remember(s.store.entry, info.DirID)
@@ -188,7 +197,7 @@ func (d *dispatcher) userChoice(ctx context.Context) delegate.UserChoices {
 	})}
 }
 
-// choices contains the model and the mode that the user has chosen for this session.
+// choices contains the model, the mode and the limits that the user has chosen for this session.
 type choices struct {
 	mu       sync.Mutex
 	settings Settings

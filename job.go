@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/cadre/cadre/event"
@@ -21,6 +22,9 @@ var ErrBusy = errors.New("the session is running a job; wait for the job to end,
 // A Job is a prompt, and the agent that is to work on it.
 type Job struct {
 	Prompt string
+	// Includes lists files to read and commands to run for the agent, as the user's @FILE and !COMMAND do.
+	// A command is not put to the user for approval, so it must come from the user.
+	Includes []event.Include
 	// Command, if set, names a saved command or a skill to run. Prompt is then its arguments, and
 	// may be empty. A command that asks for a fresh context runs as [Session.Run] would run it.
 	Command string
@@ -49,8 +53,8 @@ type Job struct {
 func LoadSchema(path string) (json.RawMessage, error) { return schema.Load(path) }
 
 // Prompt gives job to the lead, and returns when every agent has ended. A session keeps the
-// lead of its first job, so for later jobs only job.Prompt and job.Command are used. Canceling
-// ctx interrupts all agents.
+// lead of its first job, so for later jobs only Prompt, Includes and Command are used.
+// Canceling ctx interrupts all agents.
 //
 // An error means that nothing was started. If a job starts and then fails, the result says so.
 func (s *Session) Prompt(ctx context.Context, job Job) (*Result, error) {
@@ -59,7 +63,7 @@ func (s *Session) Prompt(ctx context.Context, job Job) (*Result, error) {
 			return s.jobs.startCommand(ctx, job, true)
 		}
 		if lead := s.agent(event.Lead); lead != nil && strings.TrimSpace(job.Prompt) != "" {
-			return s.jobs.resume(ctx, lead, job.Prompt, nil)
+			return s.jobs.resume(ctx, lead, job, nil)
 		}
 		return s.jobs.start(ctx, job, delegate.RootJob{Lead: true})
 	})
@@ -96,7 +100,7 @@ func (s *Session) Continue(ctx context.Context, prompt string) (*Result, error) 
 	case prompt != "" && root.Flow != nil:
 		return s.Prompt(ctx, Job{Prompt: prompt})
 	}
-	return s.jobs.runJob(func() (func() error, error) { return s.jobs.resume(ctx, root, prompt, nil) })
+	return s.jobs.runJob(func() (func() error, error) { return s.jobs.resume(ctx, root, Job{Prompt: prompt}, nil) })
 }
 
 // Compact replaces the lead's conversation with a summary of it.
@@ -141,12 +145,15 @@ func (s *Session) SetModel(query string) error {
 	return s.jobs.choose(func() { s.jobs.choices.settings.Model, s.delegation.TeamModel = m.Name, m.Name })
 }
 
-// SetMode chooses what later jobs may do without asking. The name is readonly, ask, edit or
-// auto.
+// SetMode chooses what later jobs may do without asking. The name is readonly, plan, ask,
+// edit or auto.
 func (s *Session) SetMode(name string) error {
 	var mode tool.Mode
 	if err := mode.UnmarshalText([]byte(name)); err != nil || mode == "" {
-		return cmp.Or(err, errors.New("no mode is named (use readonly, ask, edit or auto)"))
+		return cmp.Or(err, errors.New("no mode is named (use readonly, plan, ask, edit or auto)"))
+	}
+	if widest := s.project.Settings.MaxMode; mode.Narrow(widest) != mode {
+		return fmt.Errorf("the mode can be at most %s, because Claude Code's settings have disableBypassPermissionsMode", widest)
 	}
 	return s.jobs.choose(func() { s.jobs.choices.settings.Mode, s.runtime.Mode = mode, mode })
 }

@@ -255,12 +255,8 @@ func (s *Session) Fork(ctx context.Context) (id string, err error) {
 				return err
 			}
 		}
-		s.jobs.announce("") // The copy must have the model and the mode that the user has chosen since the last job.
-		if err := s.runtime.Supervisor.Sync(); err != nil {
-			return err
-		}
-		entry := sessionsIn(s.project.Dirs).New(s.project.Dir)
-		if err = s.store.journal.ForkLead(entry, s.State(), base); err == nil {
+		entry, err := s.jobs.fork(base, nil)
+		if err == nil {
 			id = entry.ID()
 		}
 		return err

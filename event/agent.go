@@ -38,6 +38,7 @@ type Agent struct {
 	Interrupted bool
 	Crashed     bool
 	Response    string
+	IsPlan      bool
 	Data        json.RawMessage
 	Choice      *Choice
 	Error       string

@@ -19,6 +19,8 @@ type Command struct {
 	// question, which the message would otherwise answer.
 	InboxOnly bool   `json:"mail,omitempty"`
 	Answer    Answer `json:"answer,omitzero"`
+	// Includes go with a [Message]. They must come from what the user has typed, so JSON cannot set them.
+	Includes []Include `json:"-"`
 }
 
 // A QuestionKind says who must answer a question, and how.

@@ -29,7 +29,7 @@ func (s *State) applyTurn(a *Agent, e Event) {
 	case *InputAdded:
 		a.Inbox = a.Inbox[b.InboxCount:]
 		a.markRead(b.Reports)
-		if b.IsSkill { // The skill's commands have no results of their own.
+		if b.IsSkill || b.Included != nil { // Their calls have no results of their own.
 			a.CurrentCall, a.currentCallID, a.Question, a.Answer = "", "", nil, nil
 		}
 	case *ToolCalled:

@@ -24,6 +24,8 @@ type MessageQueued struct {
 	From string `json:"from,omitempty"`
 	// NewJob is set if the message is the prompt with which an ended agent was resumed.
 	NewJob bool `json:"new_job,omitempty"`
+	// Includes is set only for a message of the user.
+	Includes []Include `json:"includes,omitempty"`
 }
 
 // RuntimeMessage returns a message from the runtime to a model.

@@ -17,6 +17,8 @@ type AgentSpawned struct {
 	// Message is what the model reads: the task, with the attached files and
 	// the runtime's description of where the agent works.
 	Message *llm.Message `json:"message,omitempty"`
+	// Includes is set only for a task that the user has typed.
+	Includes []Include `json:"includes,omitempty"`
 }
 
 // AgentResumed records that an existing agent has been told to work again.
@@ -71,6 +73,8 @@ type AgentEnded struct {
 	Interrupted bool `json:"interrupted,omitempty"`
 	// Crashed is set with Interrupted if the agent's process ended, and a later process recorded that.
 	Crashed bool `json:"crashed,omitempty"`
+	// IsPlan is set if Response is a plan for the user to approve.
+	IsPlan bool `json:"plan,omitempty"`
 	// Evidence is set if the agent left commits on a branch.
 	Evidence *Evidence `json:"evidence,omitempty"`
 	// Notes are further findings of the runtime about the agent's work.

@@ -39,6 +39,8 @@ type Session struct {
 	Settings json.RawMessage `json:"settings"`
 	// DirID identifies the directory even after it has been renamed. It is empty if the system cannot tell.
 	DirID string `json:"dir_id,omitempty"`
+	// ForkedFrom lists the sessions that the lead's conversation was copied from, oldest first.
+	ForkedFrom []ForkSource `json:"forked_from,omitempty"`
 }
 
 // A Summary is the state of a session in brief.

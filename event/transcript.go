@@ -19,6 +19,7 @@ type Transcript struct {
 	// Facts has the [FactsAdded.Values] that Messages tell the model, and taskFacts those that the task's message does.
 	Facts, taskFacts map[string]string
 	PendingSkill     PendingSkill
+	PendingIncludes  PendingIncludes
 
 	// ToolSet is the [ModelReplied.ToolSet] that the provider has cached together with Messages.
 	ToolSet string
@@ -104,6 +105,7 @@ func (t *Transcript) Apply(e Event) {
 		t.Messages, t.taskIndex = append([]*llm.Message{t.Task(), b.Message}, kept...), 0
 		t.ContextTokens, t.MeasuredMessages, t.Facts, t.ToolSet = 0, 0, t.taskFacts, ""
 	}
+	t.PendingIncludes.apply(e)
 }
 
 func (t *Transcript) addInput(b *InputAdded) {

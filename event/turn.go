@@ -24,6 +24,10 @@ type InputAdded struct {
 	Reports map[string]int64 `json:"reports,omitempty"`
 	// IsSkill is set if the message has the text of the job's [Spawn.Skill].
 	IsSkill bool `json:"skill,omitempty"`
+	// Includes has those of the messages from the inbox.
+	Includes []Include `json:"includes,omitempty"`
+	// Included is set if the message has the result of an [Include].
+	Included *Included `json:"included,omitempty"`
 	// Omit is the content that is left out of earlier messages from now on, because a server refused it.
 	Omit llm.Optional `json:"omit,omitzero"`
 }

@@ -94,6 +94,8 @@ type Evidence struct {
 	Branch  string `json:"branch"`
 	Base    string `json:"base"`
 	Commits int    `json:"commits"`
+	// Tip is the commit that the branch pointed to.
+	Tip string `json:"tip,omitempty"`
 	// Diff is a one-line summary of the changes.
 	Diff  string   `json:"diff"`
 	Files []string `json:"files"`

@@ -97,7 +97,7 @@ func (r *Repository) run(ctx context.Context, p *project.Project, root string, o
 	defer guards.Sandbox.Close()
 	limits := tools.Limits{Writable: true, Redact: guards.Redact, ReadOnly: []string{checkout.Root(), checkout.CommonDir()}, Redirect: redirect}
 	network := &watchedNetwork{approved: r.approved}
-	if p.Settings.Mode == tool.ReadOnly || p.Settings.Mode == tool.Edit {
+	if p.Settings.Mode.Rights() == tool.ReadOnly || p.Settings.Mode == tool.Edit {
 		limits.Sandbox, limits.Network = guards.Sandbox, network
 		network.Network = gate.Network{Gate: gate.New(ws, scratch).With(guards.Gate), Rights: gate.RootRights(p.Settings.Mode)}
 	}

@@ -84,10 +84,15 @@ func pathsIn(command string, ws *files.Workspace) (paths []string) {
 }
 
 // Deliver must be called before each request. It adds the skill that the agent's job starts with,
-// and the instructions for the places where the agent has begun to work.
+// the includes of the user's messages, and the instructions for the places where the agent has begun to work.
 func (f *Feed) Deliver(ctx context.Context) error {
 	if f.agent.Transcript.PendingSkill.Call != nil {
 		if err := f.service.loadPending(ctx, f.agent); err != nil {
+			return err
+		}
+	}
+	if len(f.agent.Transcript.PendingIncludes.List) > 0 {
+		if err := f.service.loadIncludes(ctx, f.agent); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/cadre/cadre/event"
+	"github.com/cadre/cadre/internal/callgate"
 	"github.com/cadre/cadre/internal/executor"
 	"github.com/cadre/cadre/internal/promptfile/skill"
 	"github.com/cadre/cadre/llm"
@@ -82,12 +83,14 @@ func (s *Service) loadPending(ctx context.Context, a *executor.Agent) error {
 	return err
 }
 
-// A loader runs the commands and reads the files of one skill, with one agent's tools.
+// A loader runs the commands and reads the files of one skill or include, with one agent's tools.
 type loader struct {
 	agent *executor.Agent
 	// refusal, if it is set, is the reason why no command may run.
 	refusal string
-	result  tool.Result
+	// typed is set if the user has typed the commands, and so has approved them.
+	typed  bool
+	result tool.Result
 }
 
 func (l *loader) shell(ctx context.Context, command string) string {
@@ -151,6 +154,8 @@ func (l *loader) call(ctx context.Context, name, key, value string) (string, err
 	action, err := a.Gate.Wrap(t).Plan(a.Site.Workspace(), call.Args)
 	switch {
 	case err != nil:
+	case name == "shell" && l.typed:
+		err = a.Gate.Admit(callgate.Approved(ctx), call, action, false)
 	case name == "shell":
 		err = a.Gate.Admit(ctx, call, action, false)
 	default: // Recording a read would make a resume forget that a command has run under this call's ID.
@@ -161,5 +166,6 @@ func (l *loader) call(ctx context.Context, name, key, value string) (string, err
 	}
 	result, err := action.Run(ctx)
 	l.result.Images, l.result.Changed = append(l.result.Images, result.Images...), append(l.result.Changed, result.Changed...)
+	l.result.Failed = result.Failed
 	return result.Text, err
 }

@@ -102,6 +102,14 @@ func (g *Gate) Admit(ctx context.Context, call llm.Call, action tool.Action, ear
 	return g.config.Supervisor.Sync()
 }
 
+type approvedKey struct{}
+
+// Approved returns the context with which to admit a call that the user has typed. The user is not
+// asked about it again, unless a hook rewrites it. Whatever the mode, a rule or a hook denies stays denied.
+func Approved(ctx context.Context) context.Context {
+	return context.WithValue(ctx, approvedKey{}, true)
+}
+
 func hasEffect(action tool.Action, kinds ...tool.Kind) bool {
 	return slices.ContainsFunc(action.Effects, func(e tool.Effect) bool { return slices.Contains(kinds, e.Kind) })
 }
@@ -154,7 +162,7 @@ func (g *Gate) permit(ctx context.Context, call llm.Call, action tool.Action, ch
 			return denial
 		}
 	}
-	if decision.Verdict == gate.Ask {
+	if decision.Verdict == gate.Ask && (out.Arguments != nil || ctx.Value(approvedKey{}) == nil) {
 		if err := g.askUser(ctx, decision.Reason, toApprove, denial); err != nil {
 			return err
 		}

@@ -200,13 +200,14 @@ func (c *claudeLayers) withTrusted(project Settings) []Settings {
 func (c *claudeLayers) applyDefaultMode() {
 	if l := c.loaded; c.defaultMode != "" {
 		l.Mode = c.defaultMode
-		l.Warnings = append(l.Warnings, c.modeFile+": defaultMode is plan, so the mode is readonly; pass --mode to change that")
+		l.Warnings = append(l.Warnings, c.modeFile+": defaultMode is plan, so the session starts in plan mode; pass --mode to change that")
 	}
 }
 
 // limitMode lowers the mode that the other layers have set, if the files forbid it.
 func (c *claudeLayers) limitMode() {
 	l := c.loaded
+	l.MaxMode = c.maxMode
 	if narrower := l.Mode.Narrow(c.maxMode); narrower != l.Mode {
 		l.Warnings = append(l.Warnings, fmt.Sprintf("%s: disableBypassPermissionsMode is set, so the mode is %s instead of %s", c.maxModeFile, narrower, l.Mode))
 		l.Mode = narrower

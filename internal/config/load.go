@@ -42,6 +42,8 @@ type Loaded struct {
 	Settings
 	// EndpointCap is the project's upper bound on every endpoint's limit, or 0 if there is none.
 	EndpointCap int
+	// MaxMode is the widest mode that the user may switch to, or "" if there is no such limit.
+	MaxMode tool.Mode
 	// Inline has the [agents.*] tables.
 	Inline []agentfile.Inline
 	// Warnings say which of the project's settings were ignored, and why.

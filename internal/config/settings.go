@@ -37,7 +37,7 @@ type Settings struct {
 	Subagents      Switch      `toml:"subagents" json:"subagents,omitempty" project:"narrow" group:"Models" placeholder:"auto" help:"Choose whether agents can start children: on, off or auto. With auto, agents on local models cannot."`
 	Roster         []string    `toml:"roster" json:"roster,omitzero" project:"any" group:"Models" placeholder:"AGENT" help:"Let models start only these agents."`
 
-	Mode       tool.Mode `toml:"mode" json:"mode,omitempty" project:"narrow" group:"Rights" placeholder:"ask" help:"Choose what agents may do without asking: readonly, ask, edit or auto."`
+	Mode       tool.Mode `toml:"mode" json:"mode,omitempty" project:"narrow" group:"Rights" placeholder:"ask" help:"Choose what agents may do without asking: readonly, plan, ask, edit or auto."`
 	Disable    []string  `toml:"disable" json:"disable,omitempty" project:"any" group:"Rights" placeholder:"GROUP" help:"Turn off these tools or groups of tools for all agents."`
 	Enable     []string  `toml:"enable" json:"-" project:"trusted" group:"Rights" placeholder:"GROUP" help:"Turn on these tools or groups, although the settings turn them off."`
 	Only       []string  `toml:"-" json:"-" group:"Rights" placeholder:"GROUP" help:"Turn off all tools and groups except these."`

@@ -8,6 +8,8 @@ package executor
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -135,9 +137,29 @@ func (r *Runtime) EndSession(ctx context.Context) { r.gates.EndSession(ctx) }
 // Send carries out a command from the user. A message must pass the hooks, like a prompt.
 func (r *Runtime) Send(c event.Command) (err error) {
 	if c.Action == event.Message {
+		r.Supervisor.View(func(s *event.State) {
+			if a := s.Agent(c.Agent); a != nil {
+				c.Includes, err = IncludesFor(a.Spawn, c.Includes)
+			}
+		})
+		if err != nil {
+			return err
+		}
 		if c.Text, err = r.gates.CheckMessage(context.Background(), c.Text); err != nil {
 			return err
 		}
 	}
 	return r.Supervisor.Send(c)
+}
+
+// IncludesFor returns the includes that the agent can load. An agent without cadre's tools loads none,
+// and reads a file's name as it was typed. A command for such an agent is an error.
+func IncludesFor(spawn *event.Spawn, includes []event.Include) ([]event.Include, error) {
+	if spawn.Flow == nil && spawn.Remote == "" && !models.IsExternal(spawn.Model) {
+		return includes, nil
+	}
+	if slices.ContainsFunc(includes, func(i event.Include) bool { return i.Command != "" }) {
+		return nil, errors.New("the command did not run, because a best of N, a remote agent or an external agent does not have cadre's shell")
+	}
+	return nil, nil
 }

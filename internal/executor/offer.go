@@ -14,6 +14,9 @@ func (a *Agent) HasTool(name string) bool {
 	return slices.Contains(a.Spawn.Tools, name) && !tool.Has(a.Runtime.Disabled, name)
 }
 
+// Planning reports whether the agent is the lead of a session in plan mode.
+func (a *Agent) Planning() bool { return a.Name == event.Lead && a.Runtime.Mode == tool.Plan }
+
 // ToolNames returns the names of the tools that the agent is offered when it runs on m.
 func (a *Agent) ToolNames(m *models.Model) []string {
 	names := a.Runtime.usableTools(a.Spawn, m, a.Depth)
@@ -58,7 +61,7 @@ func (r *Runtime) ModeOf(parent *Agent, spawn *event.Spawn) tool.Mode {
 	if parent != nil {
 		return parent.Site.Rights.Mode.Narrow(spawn.Mode)
 	}
-	return r.Mode.Narrow(spawn.Mode)
+	return r.Mode.Rights().Narrow(spawn.Mode)
 }
 
 // Writes reports whether a child of parent could change files. For a root agent, parent is nil.

@@ -68,7 +68,7 @@ func TestAResumedMapRunsOnlyTheItemsThatFailed(t *testing.T) {
 	if flow.Status != event.Failed || !strings.Contains(flow.Error, "1 of 2 steps did not succeed") {
 		t.Errorf("the first run is %s: %s", flow.Status, flow.Error)
 	}
-	if err := r.Supervisor.Continue(t.Context(), flow.Name, "", nil); err != nil {
+	if err := r.Supervisor.Continue(t.Context(), flow.Name, "", nil, nil); err != nil {
 		t.Fatal(err)
 	}
 	r.Supervisor.View(func(s *event.State) {

@@ -32,7 +32,7 @@ type Rights struct {
 // RootRights returns the rights that the user gives to the root agent in the given mode. The
 // default mode is [tool.Ask].
 func RootRights(mode tool.Mode) Rights {
-	return Rights{Mode: cmp.Or(mode, tool.Ask), Outside: mode == tool.Auto}
+	return Rights{Mode: cmp.Or(mode.Rights(), tool.Ask), Outside: mode == tool.Auto}
 }
 
 // Narrow returns the rights of a child of an agent with the rights r. Mode is the child's own

@@ -1,7 +1,11 @@
 package journal
 
 import (
+	"cmp"
 	"errors"
+	"math"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/cadre/cadre/event"
@@ -13,9 +17,17 @@ const forkedText = "The user has copied this conversation into a new session. " 
 // ForkLead creates the session to, which starts with a copy of the lead's conversation. The copy
 // has none of the children, the spending or the file changes, which stay with r's session. state is
 // the state of r's session. If base is not nil, the new lead gets a worktree that starts from base.
-func (r *Reader) ForkLead(to Entry, state *event.State, base *event.Base) error {
+// If before is not nil, the copy ends before that prompt.
+func (r *Reader) ForkLead(to Entry, state *event.State, base *event.Base, before *event.Prompt) error {
+	end := cmp.Or(before, &event.Prompt{Seq: math.MaxInt64, Time: time.Now()})
 	lead, session := state.Agent(event.Lead), state.Session
-	session.ID, session.Title = to.ID(), "Fork: "+session.Title
+	session.ForkedFrom = append(slices.Clone(session.ForkedFrom), event.ForkSource{ID: session.ID, Until: end.Time})
+	for i, source := range session.ForkedFrom {
+		if source.Until.After(end.Time) {
+			session.ForkedFrom[i].Until = end.Time
+		}
+	}
+	session.ID, session.Title = to.ID(), "Fork: "+strings.TrimPrefix(session.Title, "Fork: ")
 
 	var events []event.Event
 	forked := new(event.State)
@@ -29,14 +41,17 @@ func (r *Reader) ForkLead(to Entry, state *event.State, base *event.Base) error 
 	spawn := *lead.Spawn
 	spawn.PromptSeq, spawn.Base, spawn.WorktreeOf = forked.Seq, base, ""
 	err := r.Events(event.Lead, func(e event.Event) {
-		if e.Body = conversationPart(e, &spawn, state); e.Body != nil {
+		if e.Body = conversationPart(e, &spawn, state); e.Body != nil && e.Seq < end.Seq {
 			add(e)
 		}
 	})
 	if err != nil {
 		return err
 	}
-	if len(lead.Children) > 0 {
+	if forked.Root.Status.Live() { // A crash had cut off the job before the prompt.
+		add(now(event.Lead, &event.AgentEnded{Status: event.Canceled, Error: "interrupted", Interrupted: true}))
+	}
+	if len(lead.Children) > 0 && !lead.Children[0].Started.After(end.Time) {
 		add(now(event.Lead, event.RuntimeMessage(forkedText)))
 	}
 	add(now("", &event.SessionClosed{Summary: forked.Summary()}))

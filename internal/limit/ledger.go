@@ -57,6 +57,13 @@ func (a *Account) Sub(owner string, limit event.Amount) *Account {
 	return &Account{ledger: a.ledger, parent: a, owner: owner, cap: limit}
 }
 
+// SetCap replaces a's budget. No agent may be spending from a.
+func (a *Account) SetCap(limit event.Amount) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.cap = limit
+}
+
 // Caps reports whether a or any of its ancestors has a limit on tokens, and on dollars.
 func (a *Account) Caps() (tokens, dollars bool) {
 	for ; a != nil; a = a.parent {

@@ -100,7 +100,7 @@ func (s *worktreeSite) addEvidence(a *Access, from *worktree.Checkout, found wor
 			found = later
 		}
 	}
-	end.Evidence = &event.Evidence{Branch: found.Branch, Base: found.Base, Commits: found.Commits, Diff: found.Diff, Files: found.Files, Verify: check}
+	end.Evidence = &event.Evidence{Branch: found.Branch, Base: found.Base, Tip: found.Tip, Commits: found.Commits, Diff: found.Diff, Files: found.Files, Verify: check}
 	if a.parent == nil {
 		if err := s.pool.home.recorder.store.RecordWorktreeTurn(ctx, found.Branch); err != nil {
 			a.agent.Notice("`cadre undo` will not know of this turn, and would revert an earlier one: %v", err)

@@ -53,7 +53,7 @@ func (a *Agent) ending(outcome Outcome, err error) *event.AgentEnded {
 		end.Notes = []string{note}
 	}
 	if err == nil {
-		end.Data = outcome.Data
+		end.Data, end.IsPlan = outcome.Data, outcome.IsPlan
 	} else {
 		a.setError(end, err)
 	}

@@ -118,7 +118,9 @@ func (s *Supervisor) execute(from *Agent, c event.Command, with ...event.Event) 
 		a.stop(fmt.Sprintf("cancelled_by_user (%s stopped %s)", by, a.Name), from == nil)
 		return nil
 	case event.Message:
-		return a.Inbox.deliver(messageFrom(from, c.Text), !c.InboxOnly, with...)
+		m := messageFrom(from, c.Text)
+		m.Includes = c.Includes
+		return a.Inbox.deliver(m, !c.InboxOnly && c.Includes == nil, with...)
 	case event.Reply:
 		return a.Questions.reply(c.Answer)
 	}

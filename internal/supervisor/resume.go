@@ -13,8 +13,8 @@ import (
 const continueText = "You have been resumed. Go on with your job from where you stopped."
 
 // Continue resumes the named root agent, and returns as Run does. If prompt is
-// not empty, it is the agent's new job. If spawn is not nil, it replaces the agent's.
-func (s *Supervisor) Continue(ctx context.Context, name, prompt string, spawn *event.Spawn) error {
+// not empty, it is the agent's new job, and includes go with it. If spawn is not nil, it replaces the agent's.
+func (s *Supervisor) Continue(ctx context.Context, name, prompt string, includes []event.Include, spawn *event.Spawn) error {
 	_, err := s.runRoot(ctx, func(ctx context.Context) *Agent {
 		state := s.state.Agent(name)
 		s.abandonLatestJob(state)
@@ -23,6 +23,7 @@ func (s *Supervisor) Continue(ctx context.Context, name, prompt string, spawn *e
 		var job *event.MessageQueued
 		if prompt != "" {
 			job = messageFrom(nil, prompt)
+			job.Includes = includes
 		} else if !interrupted {
 			job = event.RuntimeMessage(continueText)
 		}
@@ -50,7 +51,7 @@ func (s *Supervisor) Compact(ctx context.Context) error {
 		a := s.resume(ctx, nil, state, nil, nil)
 		a.Inbox.closed = true
 		a.restoreEnd = &event.AgentEnded{
-			Status: lead.Status, Response: lead.Response, Error: lead.Error,
+			Status: lead.Status, Response: lead.Response, IsPlan: lead.IsPlan, Error: lead.Error,
 			Interrupted: lead.Interrupted, Crashed: lead.Crashed, Evidence: lead.Evidence, Data: lead.Data,
 		}
 		return a

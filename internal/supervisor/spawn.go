@@ -17,9 +17,10 @@ type Plan struct {
 	Name string
 	// System is the agent's system prompt.
 	System string
-	// Task and Message become the fields of the same names in [event.AgentSpawned].
-	Task    string
-	Message *llm.Message
+	// Task, Message and Includes become the fields of the same names in [event.AgentSpawned].
+	Task     string
+	Message  *llm.Message
+	Includes []event.Include
 	// Attachment is passed to the agent's job as [Agent.Attachment]. It is not stored.
 	Attachment any
 }
@@ -136,7 +137,7 @@ func (s *Supervisor) spawn(ctx context.Context, parent *Agent, plans []Plan, ori
 		default:
 			spawn.Parent, spawn.PromptSeq = parent.Name, s.sharedPrompt(p.System)
 		}
-		events[i] = event.Event{Agent: name, Body: &event.AgentSpawned{Spawn: &spawn, Origin: origin, Task: p.Task, Message: p.Message}}
+		events[i] = event.Event{Agent: name, Body: &event.AgentSpawned{Spawn: &spawn, Origin: origin, Task: p.Task, Message: p.Message, Includes: p.Includes}}
 	}
 	s.emit(events...)
 

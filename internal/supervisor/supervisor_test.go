@@ -200,7 +200,7 @@ func TestAResumeContinuesInterruptedChildrenButNotStoppedOnes(t *testing.T) {
 		f.wantEnd("child-1", event.Canceled, "interrupted")
 
 		f.work["child"] = says("resumed")
-		_ = f.Continue(t.Context(), "root-0", "", nil)
+		_ = f.Continue(t.Context(), "root-0", "", nil, nil)
 		f.wantEnd("child-0", event.Canceled, "cancelled_by_user (the person stopped child-0)")
 		f.wantEnd("child-1", event.Completed, "resumed")
 	})
@@ -210,7 +210,7 @@ func TestACrashFailsOnlyARunningAgentThatCannotSurviveOne(t *testing.T) {
 	f := newFixture(t, map[string]work{"root": waitsForAll(plan("fragile"), plan("fragile")), "fragile": says("done")})
 	f.run()
 	crashAfter[*event.StatusChanged](f, "fragile-0")
-	_ = f.Continue(t.Context(), "root-0", "", nil)
+	_ = f.Continue(t.Context(), "root-0", "", nil, nil)
 	f.wantEnd("fragile-0", event.Failed, errLostInCrash.Error())
 	f.wantEnd("fragile-1", event.Completed, "done")
 }
@@ -230,7 +230,7 @@ func TestACallThatRunsAgainAfterACrashDeliversItsMessageOnce(t *testing.T) {
 	})
 	f.run()
 	crashAfter[*event.MessageQueued](f, "child-0")
-	_ = f.Continue(t.Context(), "root-0", "", nil)
+	_ = f.Continue(t.Context(), "root-0", "", nil, nil)
 	f.wantEnd("root-0", event.Completed, "")
 	f.wantEnd("child-0", event.Completed, "hello")
 }

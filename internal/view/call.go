@@ -52,6 +52,7 @@ type Call struct {
 	Result    string `json:"result"`
 	Answer    string `json:"answer,omitempty" doc:"The answer to the question that the call asked."`
 	Subject   string `json:"subject" doc:"The main argument, to show while the call has no summary."`
+	ByUser    bool   `json:"by_user,omitempty" doc:"The user asked for the call, with @FILE or !COMMAND."`
 	Layout    Layout `json:"layout" enum:"output,summary,command,diff,agents,question"`
 
 	// seq is the Seq of the event that first allowed the call to run, or 0.

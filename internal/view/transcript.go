@@ -169,6 +169,10 @@ func (t *Transcript) withdrawMessage(e event.Event, w *event.MessageWithdrawn) {
 }
 
 func (t *Transcript) readInput(e event.Event, in *event.InputAdded) {
+	if in.Included != nil {
+		t.addIncluded(e, in)
+		return
+	}
 	if in.Message != nil && strings.TrimSpace(in.RuntimeText()) != "" {
 		note := runtimeNote(strings.TrimSpace(in.RuntimeText()))
 		if len(in.Reports) > 0 {

@@ -17,6 +17,7 @@ const maxDiff = 64 << 10
 type Evidence struct {
 	Branch  string   `json:"branch"`
 	Base    string   `json:"base"`
+	Tip     string   `json:"tip,omitempty"`
 	Commits int      `json:"commits"`
 	Diff    string   `json:"diff"` // as git diff --shortstat prints it
 	Files   []string `json:"files,omitempty"`
@@ -58,7 +59,7 @@ func (b Branches) Seal(ctx context.Context, t Tree, message string) (Evidence, e
 	stat, err2 := b.repo.Text(ctx, "diff-tree", "-r", "-M", "--shortstat", base, tip)
 	files, err3 := b.repo.ChangedPaths(ctx, base, tip)
 	marked, err4 := b.repo.history(w.record).unresolved(ctx)
-	return Evidence{t.Branch, base, len(commits), strings.TrimSpace(stat), files, omitted, marked}, cmp.Or(err1, err2, err3, err4)
+	return Evidence{t.Branch, base, tip, len(commits), strings.TrimSpace(stat), files, omitted, marked}, cmp.Or(err1, err2, err3, err4)
 }
 
 // Diff returns the changes on a tree's branch, cut at 64 KB.

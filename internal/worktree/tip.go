@@ -12,6 +12,11 @@ func (b Branches) Tip(ctx context.Context, t Tree) (Snapshot, error) {
 	if err != nil {
 		return Snapshot{}, err
 	}
-	tree, err := b.repo.TreeOf(ctx, r.tip)
-	return Snapshot{Head: r.tip, Commit: r.tip, Tree: tree}, err
+	return b.SnapshotOf(ctx, r.tip)
+}
+
+// SnapshotOf returns the snapshot from which a branch can continue the work in a commit.
+func (b Branches) SnapshotOf(ctx context.Context, commit string) (Snapshot, error) {
+	tree, err := b.repo.TreeOf(ctx, commit)
+	return Snapshot{Head: commit, Commit: commit, Tree: tree}, err
 }

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 
@@ -42,7 +43,9 @@ func TestALeadCannotPassForTheUser(t *testing.T) {
 		}
 	}
 	equal(t, len(messages), 1)
-	equal(t, messages[0], event.MessageQueued{Sender: event.FromAgent, From: "lead", NewJob: true, Text: forged})
+	if want := (event.MessageQueued{Sender: event.FromAgent, From: "lead", NewJob: true, Text: forged}); !reflect.DeepEqual(messages[0], want) {
+		t.Errorf("got %+v, want %+v", messages[0], want)
+	}
 
 	id := *p.result().Session
 	l.cadre("show", id, "general-0").exits(0).stdout.lacks(userHeading)

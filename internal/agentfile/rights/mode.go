@@ -45,7 +45,7 @@ func (b *Builder) setMode(text string, line int) *document.Error {
 			b.Narrow(tool.Ask, "in place of "+text)
 		}
 	}
-	b.Mode = b.Mode.Narrow(mode)
+	b.Mode = b.Mode.Narrow(mode.Rights())
 	return nil
 }
 

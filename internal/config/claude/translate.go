@@ -117,7 +117,7 @@ func (r *Rights) addModes(p Permissions) {
 	switch strings.ToLower(p.DefaultMode) {
 	case "", "default", "acceptedits":
 	case "plan":
-		r.DefaultMode = tool.ReadOnly
+		r.DefaultMode = tool.Plan
 	default:
 		r.Notes = append(r.Notes, fmt.Sprintf("defaultMode %.40q: choose cadre's mode with --mode or in its own settings", p.DefaultMode))
 	}

@@ -27,7 +27,7 @@ type fact struct{ topic, state, text string }
 func (r *run) newFacts(told map[string]string) *event.FactsAdded {
 	a := r.agent
 	var added *event.FactsAdded
-	for _, f := range []fact{modeFact(a), sandboxFact(a), branchFact(a), verifyFact(a), budgetFact(a), r.roster, r.unlistedToolsFact()} {
+	for _, f := range []fact{modeFact(a), planFact(a), sandboxFact(a), branchFact(a), verifyFact(a), budgetFact(a), r.roster, r.unlistedToolsFact()} {
 		if told[f.topic] == f.state {
 			continue
 		}
@@ -47,6 +47,13 @@ func modeFact(a *executor.Agent) fact {
 		text += fmt.Sprintf(" You may change only the files that match %s.", delegate.WithoutMark(strings.Join(a.Spawn.Owns, ", ")))
 	}
 	return fact{"mode", mode, text}
+}
+
+func planFact(a *executor.Agent) fact {
+	if !a.Planning() {
+		return fact{"plan", "", "The user no longer asks for a plan."}
+	}
+	return fact{"plan", "wanted", prompt("plan")}
 }
 
 // sandboxFact does not ask whether the machine has a sandbox, because that would start the sandbox

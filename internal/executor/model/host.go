@@ -13,8 +13,14 @@ import (
 // The methods in this file implement [loop.Host], where they are documented.
 
 func (r *run) Record(body event.Body) {
-	if reply, ok := body.(*event.ModelReplied); ok {
-		r.noteToolSet(reply)
+	switch b := body.(type) {
+	case *event.ModelReplied:
+		r.noteToolSet(b)
+	case *event.InputAdded:
+		r.answersCommand = b.InboxCount == 0 && r.answersCommand || b.Included != nil && b.Included.Command != ""
+		for _, m := range r.unread[:b.InboxCount] {
+			b.Includes = append(b.Includes, m.Includes...)
+		}
 	}
 	r.agent.Record(body)
 }
@@ -41,8 +47,8 @@ func (r *run) AfterWave() []tool.Report {
 func (r *run) Inbox() (messages []string, reports []tool.Report) {
 	r.agent.Site.ReportUndo()
 	r.agent.Site.PrepareRecord()
-	unread := r.agent.Inbox.Unread(func(child *event.Agent) { reports = append(reports, delegate.Report(child)) })
-	return delegate.Messages(unread), reports
+	r.unread = r.agent.Inbox.Unread(func(child *event.Agent) { reports = append(reports, delegate.Report(child)) })
+	return delegate.Messages(r.unread), reports
 }
 
 func (r *run) Idle() (bool, error) {

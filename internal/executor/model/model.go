@@ -87,6 +87,10 @@ type run struct {
 	unlistedTools string
 	// roster is the fact about the agents that the agent may call, as they were when the run started.
 	roster fact
+	// answersCommand is set if the latest message was a shell command, the reply to which is not a plan.
+	answersCommand bool
+	// unread has the messages that Inbox has last returned.
+	unread []*event.MessageQueued
 }
 
 // An agent whose time is up has as long for its report as it had for its work, within these bounds.
@@ -130,5 +134,5 @@ func (r *run) Run(ctx context.Context) (supervisor.Outcome, error) {
 	case errors.Is(err, loop.ErrCutOff):
 		err = &supervisor.StatusError{Status: event.Limit, Reason: err.Error()}
 	}
-	return supervisor.Outcome{Text: answer, Data: schema.Data}, err
+	return supervisor.Outcome{Text: answer, Data: schema.Data, IsPlan: a.Planning() && !r.answersCommand}, err
 }

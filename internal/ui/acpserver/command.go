@@ -15,7 +15,7 @@ import (
 // isOffered reports whether a slash command makes sense in an editor, which has its own
 // screens, and sends nothing while a job runs.
 func isOffered(c *command.Command) bool {
-	return !c.TerminalOnly && !slices.Contains([]string{"swarm", "msg", "stop", "copy", "resume", "fork", "new", "help"}, c.Name)
+	return !c.TerminalOnly && !slices.Contains([]string{"swarm", "msg", "stop", "copy", "resume", "fork", "rewind", "new", "help"}, c.Name)
 }
 
 // offerCommands sends the slash commands, the saved commands and the skills.

@@ -11,7 +11,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/cadre/cadre"
-	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/view/command"
 	"github.com/cadre/cadre/tool"
 )
@@ -43,8 +42,7 @@ type Input struct {
 
 type choicesQuery struct {
 	Command string `query:"command" doc:"The command whose first argument to complete. Without one, the choices are the commands, the skills and the agents."`
-	Session string `query:"session"`
-	Branch  string `query:"branch" doc:"The workspace, if there is no session."`
+	BoxScope
 }
 
 type choiceList struct {
@@ -54,6 +52,7 @@ type choiceList struct {
 
 // routeCommands adds a route for each row of the command table, and the routes that a message box needs.
 func routeCommands(rt router, p *pool) {
+	routeControls(rt, p)
 	handle(rt, operation("GET /v1/commands", "list_commands", "List the slash commands"), func(context.Context, *struct{}) (commandList, error) {
 		return commandList{command.Available(false)}, nil
 	})
@@ -105,6 +104,7 @@ func runLine(ctx context.Context, c *conversation, line string, lead cadre.Job) 
 		return CommandReply{}, err
 	}
 	defer c.unborrow()
+	lead.Includes = command.Includes(line)
 	cmd, args, err := command.Parse(line, session.Project())
 	switch {
 	case err != nil:
@@ -127,7 +127,8 @@ func runCommand(ctx context.Context, c *conversation, cmd *command.Command, args
 	opts := c.pool.config.optionsIn(c.workspace)
 	execute := func(ctx context.Context, s *cadre.Session) (_ *cadre.Result, err error) {
 		checkMode := func(mode tool.Mode) error { return checkModeChange(opts, mode) }
-		reply.Result, err = cmd.Execute(ctx, command.Input{Args: args, Session: s, Options: opts, CheckMode: checkMode})
+		caps := func() (cadre.Settings, error) { return serverSettings(opts) }
+		reply.Result, err = cmd.Execute(ctx, command.Input{Args: args, Session: s, Options: opts, CheckMode: checkMode, Caps: caps})
 		return nil, err
 	}
 	if cmd.When == command.BetweenJobs {
@@ -166,7 +167,7 @@ func startJob(ctx context.Context, c *conversation, j *command.Job, lead cadre.J
 	if j.Agent != "" && (lead.Worktree || lead.Team != "") { // the worktree or team belongs to a lead, so the agent leads
 		lead.Agent, j = j.Agent, &command.Job{Prompt: j.Prompt}
 	}
-	if j.ForLead() {
+	if j.Includes = lead.Includes; j.ForLead() {
 		lead.Prompt = j.Prompt
 		return c.messageLead(ctx, lead)
 	} else if lead.Team != "" && j.Command == "" {
@@ -203,21 +204,10 @@ func (p *pool) choose(id string, settings cadre.Settings) cadre.Settings {
 }
 
 func listChoices(ctx context.Context, p *pool, in *choicesQuery) (list choiceList, err error) {
-	scope := command.Scope{State: new(event.State)}
-	w, err := p.config.workspace(in.Branch)
-	if in.Session != "" {
-		_, err = p.do(in.Session, func(c *conversation) error {
-			w = c.workspace
-			return c.withView(func(v *sharedView) error {
-				scope.State = v.State.Clone()
-				return nil
-			})
-		})
-	}
+	scope, err := p.scopeOf(in.BoxScope)
 	if err != nil {
 		return list, err
 	}
-	scope.Options = p.config.optionsIn(w)
 	if scope.Project, err = cadre.Load(scope.Options); err != nil {
 		return list, err
 	}

@@ -158,7 +158,7 @@ func (c *conversation) messageLead(ctx context.Context, lead cadre.Job) error {
 		if !hasLead {
 			return problem(http.StatusConflict, "the session is running a job that has no lead; wait for it, or stop it")
 		}
-		if err := session.Send(event.Command{Action: event.Message, Agent: event.Lead, Text: lead.Prompt}); !errors.Is(err, cadre.ErrEnded) {
+		if err := session.Send(event.Command{Action: event.Message, Agent: event.Lead, Text: lead.Prompt, Includes: lead.Includes}); !errors.Is(err, cadre.ErrEnded) {
 			return err
 		}
 		if err := j.wait(ctx); err != nil {

@@ -12,7 +12,7 @@ import (
 type Terms struct {
 	Branch   string    `json:"branch,omitempty" doc:"The name of the workspace."`
 	Worktree bool      `json:"worktree,omitempty" doc:"The job works on a git branch of its own."`
-	Mode     tool.Mode `json:"mode,omitempty" enum:"readonly,ask,edit,auto"`
+	Mode     tool.Mode `json:"mode,omitempty" enum:"readonly,plan,ask,edit,auto"`
 	Limits   Limits    `json:"limits,omitzero"`
 }
 

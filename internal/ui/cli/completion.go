@@ -110,7 +110,7 @@ func values(f *flags, after string) (words []string) {
 		return map[string][]string{
 			"completion":      {"bash", "zsh", "fish"},
 			"--output-format": {"text", "json", "stream-json"},
-			"--mode":          {"readonly", "ask", "edit", "auto"},
+			"--mode":          {"readonly", "plan", "ask", "edit", "auto"},
 			"--effort":        {"none", "minimal", "low", "medium", "high", "xhigh", "max"},
 			"--service-tier":  {"standard", "flex"},
 			"--subagents":     {"auto", "on", "off"},

@@ -23,6 +23,7 @@ type app struct {
 	composer *composer      // the input box
 	menu     *menu          // completion for the input box
 	cards    *cardPanel     // approvals and questions
+	offer    *offerPanel    // the card for a plan or a limit
 	commands *commandRunner // acts on what the user submits
 	flash    *flash
 
@@ -42,6 +43,7 @@ func newApp(ctx context.Context, c Config) *app {
 	a.menu = &menu{loop: a.loop, sessions: a.sessions, composer: a.composer, flash: a.flash}
 	a.commands = &commandRunner{loop: a.loop, sessions: a.sessions, jobs: a.jobs, pages: a.pages, composer: a.composer, flash: a.flash}
 	a.cards = &cardPanel{loop: a.loop, sessions: a.sessions, pages: a.pages, composer: a.composer, flash: a.flash, field: newField()}
+	a.offer = &offerPanel{sessions: a.sessions, jobs: a.jobs, pages: a.pages, commands: a.commands}
 	a.pages.runCommand = a.commands.runNamed
 	a.canvas.Theme = paint.NewTheme(nil, false)
 	return a
@@ -56,6 +58,7 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	a.jobs.advance()
 	a.cards.sync()
 	a.pages.refreshAttempts()
+	a.offer.sync()
 	a.animate()
 	return a, a.loop.takeCmds()
 }
@@ -117,7 +120,7 @@ func (f *flash) showError(err error) { f.Span = view.Span{Text: err.Error(), Ton
 // doubleEscTime is how long after Esc has closed something that another Esc does not stop the job.
 const doubleEscTime = 700 * time.Millisecond
 
-// press offers a key to the card, the menu, the global keys, the page and the input box, in that order.
+// press offers a key to the card, the menu, the offer, the global keys, the page and the input box, in that order.
 func (a *app) press(msg tea.KeyPressMsg) {
 	key, previousFlash := msg.String(), a.flash.Text
 	*a.flash = flash{}
@@ -138,7 +141,7 @@ func (a *app) press(msg tea.KeyPressMsg) {
 		}
 	}
 	switch {
-	case used || a.pressGlobal(key, previousFlash) || a.pages.top().key(key):
+	case used || a.offer.press(key) || a.pressGlobal(key, previousFlash) || a.pages.top().key(key):
 		if key == "esc" {
 			a.closedAt = time.Now()
 		}
@@ -171,6 +174,8 @@ func (a *app) pressGlobal(key, previousFlash string) bool {
 		if key == "ctrl+d" && job == nil || confirmed("quit") {
 			a.loop.do(tea.Quit)
 		}
+	case key == "alt+m", key == "shift+tab" && a.pages.atChat() && a.pages.chat().selected == nil:
+		a.commands.cycleMode()
 	case key == "ctrl+t":
 		a.pages.toggleTree()
 	case key == "ctrl+o":

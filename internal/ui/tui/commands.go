@@ -66,7 +66,7 @@ func (r *commandRunner) dispatch(to, typed, text string) (err error) {
 	}
 	switch {
 	case call.Command == nil && to == event.Lead:
-		r.prompt(typed, text)
+		r.queueJob(typed, &command.Job{Prompt: text, Includes: includesIn(typed, text)})
 		return nil
 	case call.Command == nil: // the agent's page shows the message, so it needs no confirmation
 		call.Command, call.args, call.silent = command.Lookup("msg"), to+" "+text, true
@@ -133,6 +133,9 @@ func (r *commandRunner) show(call invocation, result command.Result) error {
 	if result.Settings.Model != "" || result.Settings.Mode != "" { // only between jobs, while no session is being opened
 		chosen.Model, chosen.Mode = cmp.Or(result.Settings.Model, chosen.Model), cmp.Or(result.Settings.Mode, chosen.Mode)
 	}
+	if result.Settings.Mode != "" { // the mode key may be pressed again before the setup has been looked up
+		r.sessions.setup.Mode = result.Settings.Mode
+	}
 	if result.Confirmation != "" && !call.silent {
 		r.flash.inform(result.Confirmation)
 	}
@@ -140,14 +143,21 @@ func (r *commandRunner) show(call invocation, result command.Result) error {
 		r.loop.do(tea.SetClipboard(screen.Clean(result.Clipboard)))
 		r.flash.inform("The text is on the clipboard, if your terminal allows that")
 	}
-	r.showContent(call, result)
+	showRest := func() {
+		if r.showContent(call, result); result.Draft != "" {
+			r.composer.restore(event.Lead, r.composer.label(result.Draft))
+		}
+	}
+	if result.Open != command.PageNewSession && result.Open != command.PageSession {
+		showRest()
+	}
 	switch result.Open {
 	case command.PageTree, command.PageWorking:
 		r.pages.showTree(nil).workingOnly = result.Open == command.PageWorking
 	case command.PageNewSession:
-		r.switchSession(call.typed, nil)
+		r.switchSession(call.typed, nil, showRest)
 	case command.PageSession:
-		r.switchSession(call.typed, &result.Session)
+		r.switchSession(call.typed, &result.Session, showRest)
 	case command.PageExit:
 		r.loop.do(tea.Quit)
 	}
@@ -155,6 +165,7 @@ func (r *commandRunner) show(call invocation, result command.Result) error {
 		if running := r.jobs.running; j.Continue && running != nil && !running.stopping {
 			return command.ErrNothingToContinue
 		}
+		j.Includes = command.Includes(call.typed)
 		// A key on a page may start a job with text of the user's, which must come back if the job fails.
 		r.queueJob(cmp.Or(call.typed, strings.TrimSpace("/"+call.Name+" "+call.args)), j)
 	}
@@ -187,6 +198,15 @@ func (r *commandRunner) showContent(call invocation, result command.Result) {
 // prompt gives the lead a message, now or as soon as the lead can read one.
 func (r *commandRunner) prompt(typed, text string) { r.queueJob(typed, &command.Job{Prompt: text}) }
 
+// includesIn returns the includes that the user has typed. A long paste may complete a command, but never starts one or names a file.
+func includesIn(typed, text string) []event.Include {
+	includes := command.Includes(typed)
+	if len(includes) == 1 && includes[0].Command != "" {
+		return command.Includes(text)
+	}
+	return includes
+}
+
 func (r *commandRunner) continueJob() { r.queueJob("", &command.Job{Continue: true}) }
 
 func (r *commandRunner) queueJob(typed string, work *command.Job) {
@@ -199,7 +219,7 @@ func (r *commandRunner) queueJob(typed string, work *command.Job) {
 		return err
 	}}
 	if work.ForLead() {
-		j.message = work.Prompt
+		j.message, j.includes = work.Prompt, work.Includes
 	}
 	r.pages.home()
 	r.jobs.add(j)
@@ -219,13 +239,15 @@ func (r *commandRunner) send(c event.Command) {
 }
 
 // switchSession queues a job that opens a saved session, or a new one if id is nil, and then closes the current one.
-func (r *commandRunner) switchSession(typed string, id *string) {
+// The job calls then at its end, also if it has failed.
+func (r *commandRunner) switchSession(typed string, id *string, then func()) {
 	var next *session
 	open := func(context.Context, *cadre.Session) (err error) {
 		next, err = r.sessions.openWithChoices(id)
 		return err
 	}
 	r.jobs.add(&job{typed: typed, progress: "Opening", run: open, done: func(err error) {
+		defer then()
 		if err != nil {
 			return
 		}

@@ -50,6 +50,9 @@ func (a *app) drawFooter(c canvas) (lines []string, cursor *tea.Cursor) {
 		lines = append(lines, part...)
 	}
 	add(withMargin(a.drawProgress(c)), nil)
+	if len(a.menu.matches) == 0 {
+		add(a.offer.draw(c), nil)
+	}
 	if a.cards.card != nil {
 		add(a.cards.draw(c))
 	}
@@ -138,6 +141,8 @@ func drawStatusBar(c canvas, ss *sessions) string {
 	spend, model, mode := paint.Faint.Of(formatPrice(s.State.Spend)), paint.Line(setup.Model), ""
 	if setup.Mode == "auto" {
 		mode = c.Amber.Of("auto mode")
+	} else if setup.Mode == "plan" {
+		mode = c.Accent.Of("plan mode")
 	} else if setup.Mode != "" {
 		mode = paint.Faint.Of(string(setup.Mode) + " mode")
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cadre/cadre"
 	"github.com/cadre/cadre/event"
+	"github.com/cadre/cadre/tool"
 )
 
 // A job is something that needs the session to itself: work for agents, or a command such as /undo.
@@ -21,12 +22,15 @@ type job struct {
 	done func(error)
 	// internal is set for a job that the user did not ask for. It is not shown, and is never withdrawn.
 	internal bool
+	// mode is set if the mode key has queued the job, and is the mode that it switches to.
+	mode tool.Mode
 
 	// message is set if the job is a message for the lead. A running lead gets it at once, in place of a new job.
-	message string
-	sending bool // the message is on its way to the running lead
-	refused bool // the running lead did not take the message, so it waits for its turn
-	revoked bool // the user stopped the running job while the message was on its way
+	message  string
+	includes []event.Include // go with the message
+	sending  bool            // the message is on its way to the running lead
+	refused  bool            // the running lead did not take the message, so it waits for its turn
+	revoked  bool            // the user stopped the running job while the message was on its way
 
 	began    time.Time
 	cancel   context.CancelFunc
@@ -66,7 +70,7 @@ func (q *jobQueue) sendToLead(j *job) {
 	s := q.sessions.current
 	j.sending = true
 	q.loop.background(func() update {
-		err := s.core.Send(event.Command{Action: event.Message, Agent: event.Lead, Text: j.message, InboxOnly: true})
+		err := s.core.Send(event.Command{Action: event.Message, Agent: event.Lead, Text: j.message, Includes: j.includes, InboxOnly: true})
 		return func() {
 			if j.sending, j.refused = false, err != nil; err == nil || j.revoked {
 				q.queued = slices.DeleteFunc(q.queued, func(other *job) bool { return other == j })

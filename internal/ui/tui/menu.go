@@ -18,7 +18,6 @@ const (
 	menuRows = 8
 	// maxRanked is how many choices can be ranked between two keys.
 	maxRanked = 2000
-	maxFiles  = 50_000
 )
 
 // The topics of a menu that is not for a command's argument.
@@ -97,16 +96,12 @@ func (m *menu) load() {
 	})
 }
 
-func findChoices(ctx context.Context, topic string, s *cadre.Session, opts cadre.Options) (choices []command.Choice, _ error) {
+func findChoices(ctx context.Context, topic string, s *cadre.Session, opts cadre.Options) ([]command.Choice, error) {
 	switch topic {
 	case topicCommands:
 		return append(command.Names(true), command.Saved(s.Project())...), nil
 	case topicFiles:
-		paths, err := s.Files(ctx, maxFiles)
-		for _, path := range paths {
-			choices = append(choices, command.Choice{Value: "@" + path, Label: path})
-		}
-		return choices, err
+		return command.Files(ctx, s)
 	}
 	return command.Lookup(topic[1:]).Complete(ctx, command.Scope{Options: opts, Project: s.Project(), State: s.State()})
 }

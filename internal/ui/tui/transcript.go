@@ -193,7 +193,7 @@ func (e *endBlock) draw(c canvas) []string {
 		text = status.Display().Label
 	}
 	lines := remark(c.style(status.Tone()), status.Sign(), text, c.textWidth())
-	if root := e.transcript.session.State.CurrentJob(); !c.busy && root.ReportSeq == e.entry.Seq && e.transcript.agent == event.Lead {
+	if root := e.transcript.session.State.CurrentJob(); !c.busy && root.ReportSeq == e.entry.Seq && root.Status != event.Limit && e.transcript.agent == event.Lead {
 		lines = append(lines, "  "+hints(c.textWidth()-2, "/continue", "goes on from here"))
 	}
 	return withGap(lines)

@@ -69,6 +69,8 @@ type Input struct {
 	Terminal bool
 	// CheckMode, if set, returns an error for a mode that the session must not switch to.
 	CheckMode func(tool.Mode) error
+	// Caps, if set, returns settings whose limits must not be exceeded.
+	Caps func() (cadre.Settings, error)
 }
 
 // A Result is what a command asks the front end to show or do. Every field is optional.
@@ -84,6 +86,7 @@ type Result struct {
 	Clipboard    string      `json:"clipboard,omitempty" doc:"Text to copy to the user's clipboard."`
 	Open         Page        `json:"open,omitempty" enum:"tree,working,help,new_session,session" doc:"The part of the interface to go to."`
 	Session      string      `json:"session,omitempty" doc:"The session to open."`
+	Draft        string      `json:"draft,omitempty" doc:"Text to put in the message box of the session that is opened."`
 	Confirm      *Confirm    `json:"confirm,omitempty" doc:"A question to show with the result. Nothing has been done yet."`
 
 	Attempts *view.Comparison `json:"attempts,omitempty" doc:"The attempts of a best of N."`

@@ -118,6 +118,7 @@ func modes(context.Context, Scope) ([]Choice, error) { return Modes(), nil }
 func Modes() []Choice {
 	return []Choice{
 		{Value: "readonly", About: "change nothing", Final: true},
+		{Value: "plan", About: "change nothing until you approve a plan", Final: true},
 		{Value: "ask", About: "ask before each write or command", Final: true},
 		{Value: "edit", About: "write in this folder, and run commands in a sandbox", Final: true},
 		{Value: "auto", About: "never ask", Final: true},

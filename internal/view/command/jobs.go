@@ -18,6 +18,8 @@ type Job struct {
 	// Prompt is the task for Agent, or the message for the lead if Agent is empty.
 	Prompt string
 	Agent  string
+	// Includes has the files and the command that the user has typed with Prompt.
+	Includes []event.Include
 	// Command, if set, names a saved command or a skill, and Prompt is its arguments.
 	Command string
 	// Flow, if set, runs instead.
@@ -50,9 +52,9 @@ func (j *Job) Run(ctx context.Context, s *cadre.Session, lead cadre.Job) (*cadre
 		flow.Worktree = newWorktree
 		return s.RunFlow(ctx, flow)
 	case j.Agent != "":
-		return s.Run(ctx, cadre.Job{Agent: j.Agent, Prompt: j.Prompt, Worktree: newWorktree})
+		return s.Run(ctx, cadre.Job{Agent: j.Agent, Prompt: j.Prompt, Includes: j.Includes, Worktree: newWorktree})
 	}
-	lead.Prompt, lead.Command = j.Prompt, j.Command
+	lead.Prompt, lead.Command, lead.Includes = j.Prompt, j.Command, j.Includes
 	return s.Prompt(ctx, lead)
 }
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
-Mode: TypeAlias = Literal["readonly", "ask", "edit", "auto"]
+Mode: TypeAlias = Literal["readonly", "plan", "ask", "edit", "auto"]
 Status: TypeAlias = Literal[
     "queued", "running", "waiting", "completed", "failed", "canceled", "checkpoint", "limit", "skipped"
 ]

@@ -2,12 +2,15 @@
 import { post, sessionPath } from "./api.js";
 import { Attempts } from "./attempts.js";
 import { Diff } from "./diff.js";
-import { useAction, useGet } from "./hooks.js";
+import { setDraft, useAction, useGet } from "./hooks.js";
 import { Callout, Icon, IconButton, Paged, Problem } from "./parts.js";
 import { Review } from "./review.js";
 import { go } from "./route.js";
 import { tree } from "./store.js";
 import { html, useState } from "./view.js";
+
+// arrivals has, by the draft's key, the reply that a message box is to show when its page opens.
+export const arrivals = new Map();
 
 // submit sends a line to the server, with the session or with the settings for a new one.
 // It goes to the page that the reply asks for, and returns the reply.
@@ -15,6 +18,11 @@ export async function submit(text, target) {
   const reply = await post("v1/input", { text, ...target });
   const tree = target.session ? { session: target.session, view: "agents" } : { page: "overview" };
   const place = { tree, working: { page: "overview" }, new_session: { page: "new" }, session: { session: reply.session } }[reply.open];
+  if (reply.draft) {
+    const box = reply.session ?? "new";
+    setDraft(box, reply.draft);
+    arrivals.set(box, reply);
+  }
   if (place) go(place);
   if (!reply.clipboard) return reply;
   if (!navigator.clipboard) throw new Error("The browser allows copying only on a page that is served over HTTPS or from localhost.");
@@ -35,6 +43,23 @@ export function useChoices(text, scope) {
     .map(({ value, label, about, final }) => ({ name: label ?? value, about, line: `${start}${value}${final ? "" : " "}` }))
     .filter(({ name }) => bare(name).includes(typed))
     .sort((a, b) => rank(b) - rank(a));
+}
+
+const maxFileChoices = 50;
+
+// useFileChoices is like useChoices, for text that ends in @ and a part of a path.
+export function useFileChoices(text, scope) {
+  const [, word] = text.match(/(?:^|\s)@(\S*)$/) ?? [];
+  const { data } = useGet(scope && word !== undefined && `v1/files?${new URLSearchParams(scope)}`);
+  if (!data) return [];
+  const typed = word.toLowerCase();
+  const start = text.slice(0, -word.length - 1);
+  const rank = ({ label }) => (label === word ? 2 : Number(`/${label}`.toLowerCase().includes(`/${typed}`)));
+  return data.choices
+    .filter(({ label }) => label.toLowerCase().includes(typed))
+    .sort((a, b) => rank(b) - rank(a))
+    .slice(0, maxFileChoices)
+    .map(({ value, label }) => ({ name: label, line: label === word ? text : `${start}${value} ` }));
 }
 
 const lineIcons = { good: "circle-check", quiet: "info" };

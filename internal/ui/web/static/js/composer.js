@@ -1,18 +1,18 @@
-// The message box, with completion for slash commands.
-import { Output, useChoices } from "./commands.js";
+// The message box, with completion for slash commands and files.
+import { arrivals, Output, useChoices, useFileChoices } from "./commands.js";
 import { useAction, useDraft } from "./hooks.js";
 import { IconButton, Problem } from "./parts.js";
 import { html, useId, useLayoutEffect, useRef, useState } from "./view.js";
 
 // Composer saves its text under draftKey, so the text survives a reload. With a scope (see useChoices),
-// it completes slash commands, and shows the reply that onSend returns.
+// it completes slash commands and files, and shows the reply that onSend returns.
 export function Composer({ draftKey, label, placeholder, scope, onSend, focused, children }) {
   const id = useId();
   const input = useRef(null);
   const [text, setText] = useDraft(draftKey);
   const [picked, setPicked] = useState(0); // -1 once the picker is dismissed
-  const [reply, setReply] = useState();
-  const matches = useChoices(text, scope);
+  const [reply, setReply] = useState(arrivals.get(draftKey));
+  const matches = [...useChoices(text, scope), ...useFileChoices(text, scope)];
   const choices = picked < 0 ? [] : matches;
 
   function type(value) {
@@ -50,6 +50,7 @@ export function Composer({ draftKey, label, placeholder, scope, onSend, focused,
     type(choice.line);
   }
 
+  useLayoutEffect(() => void arrivals.delete(draftKey), []);
   useLayoutEffect(() => void (focused && matchMedia("(pointer: fine)").matches && input.current.focus()), []);
   useLayoutEffect(() => void document.getElementById(`${id}-${picked}`)?.scrollIntoView({ block: "nearest" }), [picked]);
 

@@ -3,6 +3,7 @@ import { post, sessionPath } from "./api.js";
 import { Queue } from "./cards.js";
 import { submit } from "./commands.js";
 import { Composer } from "./composer.js";
+import { ModeChip, Offer, useSessionControls } from "./controls.js";
 import { Changes, mergeable, useBranchCheck } from "./evidence.js";
 import { costOf, count, number } from "./format.js";
 import { useAction } from "./hooks.js";
@@ -30,6 +31,10 @@ export function Conversation() {
 function Workbench() {
   const { session, agents } = tree.value;
   useBranchCheck();
+  const controls = useSessionControls(session);
+  const send = (text) => submit(text, { session: session.id }).finally(controls.refresh);
+  const setMode = useAction((mode) => send(`/mode ${mode}`));
+  const offer = !session.busy && controls.offer;
   const panels = { chat: Chat, agents: null, timeline: Timeline, changes: Changes };
   const view = Object.hasOwn(panels, route.value.view) ? route.value.view : "chat";
   const Panel = panels[view] ?? Chat;
@@ -40,7 +45,7 @@ function Workbench() {
       ${label}<${Count} n=${n} tone=${tone} />
     </a>`;
   return html`
-    <${Header} session=${session} worktree=${agents.get("lead")?.worktree} />
+    <${Header} session=${session} raisable=${offer?.actions && !offer.plan} worktree=${agents.get("lead")?.worktree} />
     <div class="workbench view-${view}">
       <nav class="tabs" aria-label="Views">
         ${tab("chat", "Chat")}
@@ -51,11 +56,15 @@ function Workbench() {
       <div class="panel"><${Panel} /></div>
       <div class="dock column">
         <${Queue} cards=${approvals.value.filter((card) => card.session === session.id)} />
+        ${offer && html`<${Offer} key=${offer.text} offer=${offer} session=${session.id} belowChat=${Panel === Chat} onDone=${controls.refresh} />`}
+        <${Problem} title="The mode was not changed" error=${setMode.error} />
         ${
           Panel === Chat &&
           html`
           <${Composer} focused=${!route.value.agent} draftKey=${session.id} scope=${{ session: session.id }} label="Message the lead"
-            placeholder="Message the lead, or type / for commands" onSend=${(text) => submit(text, { session: session.id })} />`
+            placeholder="Message the lead, or type /, @ or !" onSend=${send}>
+            <${ModeChip} mode=${controls.mode} modes=${controls.modes} disabled=${session.busy} onChange=${setMode.run} />
+          <//>`
         }
       </div>
       <section class="agents" aria-label="Agent tree">
@@ -66,7 +75,7 @@ function Workbench() {
     <${Sheet} name=${route.value.agent} />`;
 }
 
-function Header({ session, worktree }) {
+function Header({ session, raisable, worktree }) {
   const command = useAction((verb) => post(`${sessionPath(session.id)}/${verb}`));
   const elsewhere = !session.busy && session.display.live;
   const unfinished = !session.busy && !elsewhere && session.status !== "completed";
@@ -79,7 +88,7 @@ function Header({ session, worktree }) {
         <span class="figure" title="Cost of the whole conversation">${costOf(session)}</span>
       </div>
       ${session.busy && html`<button class="danger" data-guarded onClick=${() => command.run("stop")}><${Icon} name="square" />Stop all</button>`}
-      ${unfinished && html`<button data-guarded onClick=${() => command.run("resume")}><${Icon} name="play" />Resume</button>`}
+      ${unfinished && !raisable && html`<button data-guarded onClick=${() => command.run("resume")}><${Icon} name="play" />Resume</button>`}
     <//>
     <${Problem} error=${command.error} />
     ${

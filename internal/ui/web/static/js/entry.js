@@ -95,6 +95,9 @@ function Call({ call }) {
     <code>${call.name}</code>
     <${Cut} class="quiet" text=${question ? "Waiting for an answer" : firstLine(call.summary || call.subject)} />
     <${StatusIcon} display=${call.display} />`;
+  if (call.by_user && (call.layout === "command" || call.status === "failed")) {
+    return html`<${Fold} class="call" open summary=${summary}><${Code} text=${call.result} /><//>`;
+  }
   return html`<${Fold} class="call" summary=${summary}><${Exchange} call=${call} /><//>`;
 }
 

@@ -1,6 +1,7 @@
 // The page that starts a conversation.
 import { submit } from "./commands.js";
 import { Composer } from "./composer.js";
+import { ModeChip, useControls } from "./controls.js";
 import { useDraft } from "./hooks.js";
 import { PageHeader, Problem } from "./parts.js";
 import { html } from "./view.js";
@@ -11,15 +12,18 @@ export function Start() {
   const [team, setTeam] = useDraft("new.team");
   const [ticked, setTicked] = useDraft("new.worktree");
   const { workspace, chip, error } = useWorkspace("new.workspace", () => setTeam(""));
+  const [mode, setMode] = useDraft("new.mode");
+  const controls = useControls(workspace && { branch: workspace.name });
   const worktree = Boolean(ticked);
   // A team that no longer exists stays chosen, so that the server refuses the job instead of running it without a team.
   const teams = [...new Set([...(workspace?.teams ?? []), team])].filter(Boolean);
 
   async function start(text) {
-    const reply = await submit(text, { branch: workspace.name, worktree, team });
+    const reply = await submit(text, { branch: workspace.name, worktree, team, mode: mode || undefined });
     if (reply.session) {
       setTeam("");
       setTicked("");
+      setMode("");
     }
     return reply;
   }
@@ -34,8 +38,9 @@ export function Start() {
           workspace &&
           html`
           <${Composer} focused draftKey="new" scope=${{ branch: workspace.name }} label="First message"
-            placeholder="Describe the job, or type / for commands and agents" onSend=${start}>
+            placeholder="Describe the job, or type / for commands and agents, @ for files" onSend=${start}>
             ${chip}
+            <${ModeChip} mode=${mode || controls.mode} modes=${controls.modes} onChange=${setMode} />
             ${
               teams.length > 0 &&
               html`
@@ -48,7 +53,7 @@ export function Start() {
           ${
             workspace.model &&
             html`
-            <p class="hint">Runs on <b>${workspace.model}</b> in <b>${workspace.mode}</b> mode, in ${workspace.dir}</p>`
+            <p class="hint">Runs on <b>${workspace.model}</b> in <b>${mode || workspace.mode}</b> mode, in ${workspace.dir}</p>`
           }`
         }
       </div>

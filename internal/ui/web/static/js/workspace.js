@@ -28,11 +28,12 @@ export function useWorkspace(key, onChange) {
 }
 
 // Select is a chip with a menu. With none, the menu starts with that label for no choice.
-export function Select({ icon, label, none, options, value, onChange }) {
+export function Select({ icon, label, title = label, keys, disabled, none, options, value, onChange }) {
   return html`
-    <label class="chip" title=${label}>
+    <label class="chip" title=${title}>
       <${Icon} name=${icon} />
-      <select name=${label} aria-label=${label} value=${value} onChange=${(event) => onChange(event.currentTarget.value)}>
+      <select name=${label} aria-label=${label} aria-keyshortcuts=${keys} disabled=${disabled} value=${value}
+        onChange=${(event) => onChange(event.currentTarget.value)}>
         ${none && html`<option value="">${none}</option>`}
         ${options.map((option) => html`<option key=${option} value=${option}>${option}</option>`)}
       </select>
