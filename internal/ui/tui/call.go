@@ -15,6 +15,7 @@ import (
 // The numbers of lines that a call shows.
 const (
 	collapsedOutputLines = 3
+	typedCommandLines    = 40 // the user has run the command in order to read its output
 	collapsedDiffLines   = 10
 	expandedDiffLines    = 1000
 )
@@ -59,24 +60,26 @@ func (b *callBlock) drawBody(f format) (lines []string) {
 			return paint.Hang(paint.Faint.Of("$ "), paint.Break(strings.Join(f.Code(raw, "bash"), "\n"), f.width-2))
 		})
 	case f.expanded && b.Layout != view.ShowSummary:
-		lines = drawOutput(f, b.Arguments, "")
+		lines = drawOutput(f, b.Arguments, "", collapsedOutputLines)
 	}
 	switch {
 	case b.Result == "":
 	case b.Status == view.Denied, b.Status == view.Failed && b.Layout != view.ShowCommand:
-		lines = append(lines, drawOutput(f, b.Result, f.style(b.Status.Tone()))...)
+		lines = append(lines, drawOutput(f, b.Result, f.style(b.Status.Tone()), collapsedOutputLines)...)
 	case b.Layout == view.ShowSummary && !f.expanded:
 		b.suffix = paint.Faint.Of(" · " + formatSize(b.Result))
+	case b.ByUser:
+		lines = append(lines, drawOutput(f, b.Result, "", typedCommandLines)...)
 	default:
-		lines = append(lines, drawOutput(f, b.Result, paint.Faint)...)
+		lines = append(lines, drawOutput(f, b.Result, paint.Faint, collapsedOutputLines)...)
 	}
 	return paint.Indent("  ", lines)
 }
 
 // drawOutput draws a call's result. The long lines of a faint, collapsed result are cut instead of wrapped.
-func drawOutput(f format, raw string, style paint.Style) []string {
+func drawOutput(f format, raw string, style paint.Style, maxLines int) []string {
 	f.width -= 2
-	lines := excerpt(raw, collapsedOutputLines, f, func(raw string) (lines []string) {
+	lines := excerpt(raw, maxLines, f, func(raw string) (lines []string) {
 		for line := range strings.SplitSeq(paint.Text(raw), "\n") {
 			if line = style.Of(strings.TrimPrefix(line, event.RuntimeMark+" ")); f.expanded || style != paint.Faint {
 				lines = append(lines, paint.Wrap(line, f.width)...)

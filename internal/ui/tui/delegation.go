@@ -62,7 +62,7 @@ func (d *delegation) draw(c canvas) []string {
 		if call.Failed() {
 			f := c.format
 			f.width = width - 2
-			lines = append(lines, paint.Indent("  ", drawOutput(f, "Could not start: "+call.Result, f.style(call.Status.Tone())))...)
+			lines = append(lines, paint.Indent("  ", drawOutput(f, "Could not start: "+call.Result, f.style(call.Status.Tone()), collapsedOutputLines))...)
 		}
 	}
 	return lines
