@@ -42,6 +42,7 @@ type Agent struct {
 	Data        json.RawMessage
 	Choice      *Choice
 	Error       string
+	Limit       ReachedLimit
 	Evidence    *Evidence
 	Notes       []string
 	Started     time.Time

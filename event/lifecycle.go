@@ -73,6 +73,8 @@ type AgentEnded struct {
 	Interrupted bool `json:"interrupted,omitempty"`
 	// Crashed is set with Interrupted if the agent's process ended, and a later process recorded that.
 	Crashed bool `json:"crashed,omitempty"`
+	// Limit is set if the agent has ended at a limit that the user can raise.
+	Limit ReachedLimit `json:"limit,omitzero"`
 	// IsPlan is set if Response is a plan for the user to approve.
 	IsPlan bool `json:"plan,omitempty"`
 	// Evidence is set if the agent left commits on a branch.
@@ -93,4 +95,12 @@ type Origin struct {
 	Background bool `json:"background,omitempty"`
 	// Script is set if one of the parent's shell commands started the agent. The result goes to that command.
 	Script bool `json:"script,omitempty"`
+}
+
+// A ReachedLimit is the limit at which an agent has ended.
+type ReachedLimit struct {
+	// Setting is the limit's name in the settings, such as "max_cost".
+	Setting string `json:"setting"`
+	// Needed is the lowest value of a budget that would have allowed the next request.
+	Needed float64 `json:"needed,omitempty"`
 }

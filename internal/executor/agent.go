@@ -40,7 +40,8 @@ func (a *Agent) CheckTurns() (err error) {
 	if a.maxTurns > 0 {
 		a.View(func(self *event.Agent) {
 			if self.JobTurns >= a.maxTurns {
-				err = &limit.Exceeded{Reason: "max_turns: it has used its " + event.Count(a.maxTurns, "turn")}
+				reason := "max_turns: it has used its " + event.Count(a.maxTurns, "turn")
+				err = &limit.Exceeded{Reason: reason, Limit: event.ReachedLimit{Setting: "max_turns"}}
 			}
 		})
 	}

@@ -17,6 +17,7 @@ const minOutput = 64
 // Exceeded is the error for a limit that has been reached.
 type Exceeded struct {
 	Reason string
+	Limit  event.ReachedLimit
 	// Budget is the account that is used up. It is nil if the limit is not a budget.
 	Budget *Account
 }
@@ -206,12 +207,15 @@ func (a *Account) affordableOutput(q Quote, shares int) int {
 func (a *Account) exceeded(q Quote) error {
 	q.Output = minOutput
 	need := q.Amount()
-	if a.cap.Tokens > 0 && a.spent.Tokens+need.Tokens > a.cap.Tokens {
-		return &Exceeded{fmt.Sprintf("max_tokens: %s has used %d of %d tokens, and the next request could take %d",
-			a.owner, a.spent.Tokens, a.cap.Tokens, need.Tokens), a}
+	total := a.spent.Plus(need)
+	if a.cap.Tokens > 0 && total.Tokens > a.cap.Tokens {
+		reason := fmt.Sprintf("max_tokens: %s has used %d of %d tokens, and the next request could take %d",
+			a.owner, a.spent.Tokens, a.cap.Tokens, need.Tokens)
+		return &Exceeded{reason, event.ReachedLimit{Setting: "max_tokens", Needed: float64(total.Tokens)}, a}
 	}
-	return &Exceeded{fmt.Sprintf("max_cost: %s has spent %s of %s, and the next request could cost %s",
-		a.owner, event.Dollars(&a.spent.USD), event.Dollars(&a.cap.USD), event.Dollars(&need.USD)), a}
+	reason := fmt.Sprintf("max_cost: %s has spent %s of %s, and the next request could cost %s",
+		a.owner, event.Dollars(&a.spent.USD), event.Dollars(&a.cap.USD), event.Dollars(&need.USD))
+	return &Exceeded{reason, event.ReachedLimit{Setting: "max_cost", Needed: total.USD}, a}
 }
 
 // Settle releases the reservation and charges what was spent. It must be called exactly once.

@@ -72,13 +72,14 @@ func (a *Agent) setError(end *event.AgentEnded, err error) {
 	cause := context.Cause(a.ctx)
 	err = cmp.Or(cause, err)
 	end.Error = err.Error()
+	exceeded, _ := errors.AsType[*limit.Exceeded](err)
 	switch withStatus, _ := errors.AsType[*StatusError](err); {
 	case withStatus != nil:
 		end.Status = withStatus.Status
 	case is[*stopError](err):
 		end.Status = event.Canceled
-	case is[*limit.Exceeded](err):
-		end.Status = event.Limit
+	case exceeded != nil:
+		end.Status, end.Limit = event.Limit, exceeded.Limit
 	case cause != nil && !is[*failure](err):
 		end.Status, end.Error, end.Interrupted = event.Canceled, "interrupted", true
 	default:

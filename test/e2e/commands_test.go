@@ -88,7 +88,7 @@ func TestConsoleDiffsUndoesAndRedoesATurn(t *testing.T) {
 	equal(t, l.read("a.txt"), "")
 	page.inspector().inspect("command-undo")
 	page.enter("textarea", "/redo")
-	page.sees(".output", "`/undo` takes this back")
+	page.sees(".output", "/undo takes this back")
 	equal(t, l.read("a.txt"), "alpha\n")
 
 	page.press("/mode read")

@@ -150,22 +150,36 @@ func TestAPlanWithNobodyThereIsPrintedAndChangesNothing(t *testing.T) {
 	equal(t, l.read("early.txt")+l.read("late.txt"), "y")
 }
 
-func TestNoModeOrLimitRisesAboveTheServers(t *testing.T) {
+func TestNoModeRisesAboveTheServers(t *testing.T) {
 	l := newLab(t, obliging)
-	s := l.service("--max-turns=3")
-	id := s.converse(args{"text": "add a file", "mode": "plan", "limits": args{"max_turns": 2}})
+	s := l.service()
+	id := s.converse(args{"text": "add a file", "mode": "plan"})
 	s.settle(id)
 	s.get("/v1/controls?session="+path.Base(id)).field("modes", `["plan","ask"]`).field("offer.actions.#.value", `["/approve ask"]`)
 	s.typeLine(id, "/approve edit").is(422, "mode is ask")
-	s.typeLine(id, "/raise turns 4").is(422, "at most 3")
-	s.typeLine(id, "/raise turns").is(200, "max_turns is now 3")
-	s.typeLine(id, "/raise turns 1.5").is(422, "a whole number")
-	s.typeLine(id, "/raise cost 5").is(422, "has no max_cost")
 	s.typeLine(id, "!touch made").is(200)
 	equal(t, l.sh("ls").exits(0).stdout.String(), "README.md\n")
 
 	l.write("../.claude/settings.json", `{"permissions": {"disableBypassPermissionsMode": "disable"}}`)
 	l.ui().says("/mode auto").rests("at most edit", "ask mode").quits()
+}
+
+func TestARaisedLimitHoldsForOneSessionOfTheServer(t *testing.T) {
+	s := newLab(t, obliging).service("--max-cost=0.001", "--idle=0")
+	id := s.converse(args{"text": "hello"})
+	s.settle(id)
+	s.typeLine(id, "/raise cost 0.0005").is(422, "is $0.0010 already")
+	s.typeLine(id, "/raise turns 1.5").is(422, "a whole number")
+	s.typeLine(id, "/raise turns 5").is(422, "has no max_turns")
+	s.typeLine(id, "/raise cost 5").is(200)
+	s.typeLine(id, "again").is(200) // The session has been closed, and is opened again.
+	equal(t, len(s.asked()), 2)
+
+	other := s.converse(args{"text": "/raise cost 5"}) // Only /v1/input runs commands.
+	s.settle(other)
+	s.get("/v1/controls?session="+path.Base(other)).is(200, "A limit was reached")
+	s.post("/v1/sessions", args{"text": "hello", "limits": args{"max_cost": 5}}).is(422, "max_cost is 0.001")
+	equal(t, len(s.asked()), 2)
 }
 
 func TestOnlyATypedLineAttachesFilesAndRunsCommands(t *testing.T) {
@@ -213,13 +227,12 @@ func TestTheUIAttachesFilesAndRunsCommands(t *testing.T) {
 
 func TestTheUIRaisesALimitThatWasReached(t *testing.T) {
 	l := newLab(t, script{"job": {say("Afforded.")}, "split": {tasks("part"), say("Split.")}, "part": {say("ok")}})
-	w := l.window(100, 40, "--max-cost=0.001").sees("╭").says("job").rests("A limit was reached", "/raise max_cost 0.002")
-	w.press(tab, enter).rests("/raise max_cost 0.004")
-	w.says("/raise cost 5").rests("Afforded.", "!A limit was reached").quits()
-	l.cadre("resume", "-p", "job").exits(0) // The session keeps the new limit.
+	w := l.window(100, 40, "--max-cost=0.001").sees("╭").says("job").rests("A limit was reached", "/raise max_cost 0.0")
+	w.press(tab, enter).rests("Afforded.", "!A limit was reached").quits() // Twice the limit would not have been enough.
+	l.cadre("resume", "-p", "job").exits(0)                                // The session keeps the new limit.
 
 	l.write(".cadre/agents/thrifty.md", "---\nname: thrifty\ndescription: Saves\nmax_cost: 0.001\n---\nSave.\n")
-	l.window(100, 40).sees("╭").says("/run thrifty job").rests("thrifty-0 has spent", "/raise max_cost 0.002").says("/raise cost 5").rests("Afforded.").quits()
+	l.window(100, 40).sees("╭").says("/run thrifty job").rests("thrifty-0 has spent", "/raise max_cost").says("/raise cost 5").rests("Afforded.").quits()
 
 	w = l.window(100, 40, "--max-spawns=1").sees("╭").says("split").rests("Split.", "/raise max_spawns 2")
 	w.press(tab, enter).rests("max_spawns is now 2", "!A limit was reached").quits()
@@ -229,15 +242,15 @@ func TestRaisedTokensTurnsAndTimeLetTheJobFinish(t *testing.T) {
 	look := call("glob", args{"pattern": "*.md"})
 	l := newLab(t, script{"turns": {look, look, look, say("Three looks.")}, "tokens": {say("Counted.")}, "time": {hang}})
 	l.window(100, 40, "--max-turns=1").sees("╭").says("turns").rests("/raise max_turns 2").says("/raise turns 9").rests("Three looks.").quits()
-	l.window(100, 40, "--max-tokens=100").sees("╭").says("tokens").rests("/raise max_tokens 200").says("/raise tokens 900000").rests("Counted.").quits()
+	l.window(100, 40, "--max-tokens=100").sees("╭").says("tokens").rests("/raise max_tokens").says("/raise").rests("Counted.").quits()
 	w := l.window(100, 40, "--checkpoint=50ms", "--mode=auto").sees("╭").says("/run general time").rests("/raise checkpoint 100ms")
 	l.serve(script{"time": {shell("sleep 0.2"), say("In time.")}})
 	w.says("/raise time 1h").rests("In time.", "!A limit was reached").quits()
 }
 
-func TestConsolePlansAttachesRewindsAndRaises(t *testing.T) {
-	s := newSoleLab(t, obliging).service("--mode=edit", "--max-cost=50")
-	page := s.console("")
+func TestConsolePlansAttachesAndRewinds(t *testing.T) {
+	s := newSoleLab(t, obliging).service("--mode=edit")
+	page := s.console("").inspector()
 	page.shows("select[name=Mode]", "edit")
 	page.pressModeKey()
 	page.shows("select[name=Mode]", "plan")
@@ -247,7 +260,7 @@ func TestConsolePlansAttachesRewindsAndRaises(t *testing.T) {
 	page.press(kb.Tab + kb.Enter)
 	page.sees(".offer", "Add a file")
 	s.modelSaw("# Sample", planAsked)
-	page.picture(t.Name() + "-plan")
+	page.inspect("plan")
 	page.enter("textarea", "shorter")
 	page.sees(".offer", "Add it quickly")
 	page.click(".offer button", "Approve in edit mode")
@@ -257,10 +270,10 @@ func TestConsolePlansAttachesRewindsAndRaises(t *testing.T) {
 	equal(t, s.read("planned.txt"), "done\n")
 
 	page.enter("textarea", "/undo ")
-	page.sees(".output", "put back 1 file; `/redo`")
+	page.sees(".output code", "/redo")
 	equal(t, s.read("planned.txt"), "")
 	page.enter("textarea", "/redo ")
-	page.sees(".output", "put back 1 file; `/undo`")
+	page.sees(".output code", "/undo")
 	page.enter("textarea", "!rev planned.txt")
 	page.sees(".call .code", "enod")
 	page.shows("select[name=Mode]:enabled", "edit")
@@ -276,14 +289,31 @@ func TestConsolePlansAttachesRewindsAndRaises(t *testing.T) {
 	page.sees(".offer", "Add it quickly")
 	page.misses(".call", "rev")
 	equal(t, s.read("planned.txt"), "")
-	page.picture(t.Name() + "-rewound")
+	page.inspect("rewound")
+}
 
-	poor := s.converse(args{"text": "hello", "limits": args{"max_tokens": 8000}})
-	page.act(chromedp.Navigate(s.signInLink(poor)))
-	page.sees(".offer", "max_tokens")
-	page.picture(t.Name() + "-limit")
-	page.click(".offer button", "Raise max_tokens to 16000")
-	page.misses(".offer", "to 16000")
-	page.enter("textarea", "/raise tokens 900000")
+func TestConsoleRaisesTheServersLimit(t *testing.T) {
+	page := newSoleLab(t, obliging).service("--max-tokens=100").console("").inspector()
+	page.enter("textarea", "hello")
+	page.sees(".offer", "0 of 100 tokens")
+	page.misses(".page-header button", "Resume")
+	page.inspect("limit")
+	page.click(".offer button", "Raise max_tokens to")
 	page.sees(".page-header .badge", "Completed")
+}
+
+func TestConsoleSaysThatADeniedFileWasNotAttached(t *testing.T) {
+	l := newSoleLab(t, obliging)
+	l.write("private.txt", "the combination\n")
+	l.settings("deny = ['read:private.txt']")
+	page := l.service().console("").inspector()
+	page.sees("select[name=Mode]", "")
+	page.inspect("start")
+	page.enter("textarea", "look at @private.txt please")
+	page.sees(".call .code", "denied")
+	page.sees(".markdown", "Finished.")
+	l.modelSaw("!the combination")
+	page.enter("textarea", "!ls; ls missing")
+	page.sees(".call .code", "No such file")
+	page.inspect("includes")
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -127,8 +128,7 @@ func runCommand(ctx context.Context, c *conversation, cmd *command.Command, args
 	opts := c.pool.config.optionsIn(c.workspace)
 	execute := func(ctx context.Context, s *cadre.Session) (_ *cadre.Result, err error) {
 		checkMode := func(mode tool.Mode) error { return checkModeChange(opts, mode) }
-		caps := func() (cadre.Settings, error) { return serverSettings(opts) }
-		reply.Result, err = cmd.Execute(ctx, command.Input{Args: args, Session: s, Options: opts, CheckMode: checkMode, Caps: caps})
+		reply.Result, err = cmd.Execute(ctx, command.Input{Args: args, Session: s, Options: opts, CheckMode: checkMode})
 		return nil, err
 	}
 	if cmd.When == command.BetweenJobs {
@@ -150,7 +150,7 @@ func runCommand(ctx context.Context, c *conversation, cmd *command.Command, args
 		}
 		return reply, err
 	}
-	if reply.Settings.Model != "" || reply.Settings.Mode != "" {
+	if !reflect.ValueOf(reply.Settings).IsZero() {
 		if c.describe().Agents == 0 {
 			return reply, errors.New("/" + cmd.Name + " applies to one session, so send the session's first message before it")
 		}
@@ -191,16 +191,28 @@ func checkModeChange(server cadre.Options, mode tool.Mode) error {
 	return nil
 }
 
-// choose records the model and mode in settings that are not empty, and returns all that have been chosen for the session.
-func (p *pool) choose(id string, settings cadre.Settings) cadre.Settings {
+// choose records the model, the mode and the limits that are set in settings.
+func (p *pool) choose(id string, settings cadre.Settings) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	chosen := p.chosen[id]
-	if settings.Model != "" || settings.Mode != "" {
-		chosen.Model, chosen.Mode = cmp.Or(settings.Model, chosen.Model), cmp.Or(settings.Mode, chosen.Mode)
-		put(&p.chosen, id, chosen)
-	}
-	return chosen
+	chosen.Model, chosen.Mode = cmp.Or(settings.Model, chosen.Model), cmp.Or(settings.Mode, chosen.Mode)
+	copyLimits(&chosen, settings)
+	put(&p.chosen, id, chosen)
+}
+
+// chosenFor returns all that choose has recorded for a session.
+func (p *pool) chosenFor(id string) cadre.Settings {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.chosen[id]
+}
+
+// copyLimits copies the limits that /raise can raise, where they are set in from.
+func copyLimits(to *cadre.Settings, from cadre.Settings) {
+	to.MaxCost, to.MaxTokens = cmp.Or(from.MaxCost, to.MaxCost), cmp.Or(from.MaxTokens, to.MaxTokens)
+	to.MaxTurns, to.MaxSpawns = cmp.Or(from.MaxTurns, to.MaxTurns), cmp.Or(from.MaxSpawns, to.MaxSpawns)
+	to.Checkpoint = cmp.Or(from.Checkpoint, to.Checkpoint)
 }
 
 func listChoices(ctx context.Context, p *pool, in *choicesQuery) (list choiceList, err error) {

@@ -51,35 +51,27 @@ func (p *pool) scopeOf(box BoxScope) (command.Scope, error) {
 	return scope, err
 }
 
-// serverSettings returns the settings that no request may exceed.
-func serverSettings(opts cadre.Options) (cadre.Settings, error) {
-	project, err := cadre.Load(opts)
-	if err != nil {
-		return cadre.Settings{}, err
-	}
-	defer project.Close()
-	return project.Settings(), nil
-}
-
 func (p *pool) controls(box BoxScope) (c Controls, err error) {
 	scope, err := p.scopeOf(box)
 	if err != nil {
 		return c, err
 	}
-	server, err := serverSettings(scope.Options)
+	project, err := cadre.Load(scope.Options)
 	if err != nil {
 		return c, err
 	}
+	defer project.Close()
+	server := project.Settings()
 	var saved struct {
 		Mode tool.Mode `json:"mode"`
 	}
 	_ = json.Unmarshal(scope.State.Session.Settings, &saved) // Without a session, the mode is the server's.
-	c.Mode = server.Mode.Narrow(cmp.Or(p.choose(box.Session, cadre.Settings{}).Mode, saved.Mode))
+	c.Mode = server.Mode.Narrow(cmp.Or(p.chosenFor(box.Session).Mode, saved.Mode))
 	keepsYes := scope.Options.Yes && box.Session != "" // See checkModeChange.
 	c.Modes = slices.DeleteFunc(command.ModeCycle(server.Mode), func(m tool.Mode) bool {
 		return m != server.Mode && (keepsYes || m.Narrow(server.Mode) != m)
 	})
-	c.Offer = command.OfferOf(scope.State, c.Modes, server)
+	c.Offer = command.OfferOf(scope.State, c.Modes)
 	return c, nil
 }
 

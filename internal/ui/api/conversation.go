@@ -131,7 +131,8 @@ func (c *conversation) borrowIfOpen() *cadre.Session {
 	return session
 }
 
-// reopen opens the saved session with the narrower of its own settings and the server's.
+// reopen opens the saved session with the narrower of its own settings and the server's,
+// except for the limits that the user has raised.
 func (c *conversation) reopen() error {
 	var saved struct {
 		Mode tool.Mode `json:"mode"`
@@ -144,10 +145,11 @@ func (c *conversation) reopen() error {
 	if err != nil {
 		return err
 	}
-	opts, chosen := c.options(true), c.pool.choose(c.id, cadre.Settings{})
+	opts, chosen := c.options(true), c.pool.chosenFor(c.id)
 	if _, err := narrow(&opts, cmp.Or(chosen.Mode, saved.Mode), saved.Limits); err != nil {
 		return err
 	}
+	copyLimits(&opts.Settings, chosen)
 	session, err := cadre.Resume(c.id, opts)
 	if err != nil {
 		return err

@@ -46,7 +46,8 @@ type pool struct {
 	closed        tail[Conversation]       // the last state of the sessions that closed most recently
 	discarded     tail[string]             // the ids of unsaved sessions that were closed to make room
 	unmerged      map[string]unmergedCount // by session, for those whose journal git has contradicted
-	// chosen has the model and mode that commands have set, by session, because a journal records them only when a job starts.
+	// chosen has the settings that commands have changed, by session. A journal records the model and the
+	// mode only when a job starts, and does not say which limits may be above the server's.
 	chosen map[string]cadre.Settings
 }
 

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"github.com/cadre/cadre"
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/ui/tui/paint"
 	"github.com/cadre/cadre/internal/view"
@@ -31,7 +30,7 @@ func (p *offerPanel) sync() {
 	case p.jobs.running != nil || len(p.jobs.queued) > 0 || !p.pages.atChat():
 		p.offer, p.session, p.focused = nil, nil, false
 	case s != p.session || s.State.Seq != p.seq:
-		p.offer = command.OfferOf(s.State, p.sessions.modeCycle(), cadre.Settings{})
+		p.offer = command.OfferOf(s.State, p.sessions.modeCycle())
 		p.session, p.seq, p.focused, p.cursor = s, s.State.Seq, false, 0
 	}
 }

@@ -69,8 +69,6 @@ type Input struct {
 	Terminal bool
 	// CheckMode, if set, returns an error for a mode that the session must not switch to.
 	CheckMode func(tool.Mode) error
-	// Caps, if set, returns settings whose limits must not be exceeded.
-	Caps func() (cadre.Settings, error)
 }
 
 // A Result is what a command asks the front end to show or do. Every field is optional.
@@ -95,7 +93,7 @@ type Result struct {
 
 	// Job is a job for the front end to start.
 	Job *Job `json:"-"`
-	// Settings has the model or mode that the user chose, so that the front end can apply it to sessions that it opens later.
+	// Settings has the model, mode or limit that the user chose, so that the front end can apply it to sessions that it opens later.
 	Settings cadre.Settings `json:"-"`
 }
 

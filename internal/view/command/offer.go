@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/cadre/cadre"
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/tool"
 )
@@ -21,14 +20,14 @@ type Offer struct {
 	Hint string `json:"hint"`
 }
 
-// OfferOf returns the offer for an idle session, or nil. It offers only the given modes, and no
-// limit above those in caps.
-func OfferOf(s *event.State, modes []tool.Mode, caps cadre.Settings) *Offer {
+// OfferOf returns the offer for an idle session, or nil. It offers only the given modes.
+func OfferOf(s *event.State, modes []tool.Mode) *Offer {
 	if hasPlan(s) {
 		return planOffer(s.Root.Response, modes)
 	}
-	if l, reason := reachedLimit(s); l != nil {
-		return limitOffer(s, l, reason, caps)
+	reached, reason := reachedLimit(s)
+	if l := findLimit(reached.Setting); l != nil {
+		return limitOffer(s, l, reason)
 	}
 	return nil
 }
@@ -47,13 +46,8 @@ func planOffer(plan string, modes []tool.Mode) *Offer {
 	return offer
 }
 
-func limitOffer(s *event.State, l *limit, reason string, caps cadre.Settings) *Offer {
-	offer := &Offer{Title: "A limit was reached", Text: reason}
-	next, err := l.next(s, caps)
-	if err != nil {
-		offer.Hint = strings.ToUpper(err.Error()[:1]) + err.Error()[1:] + "."
-		return offer
-	}
+func limitOffer(s *event.State, l *limit, reason string) *Offer {
+	offer, next := &Offer{Title: "A limit was reached", Text: reason}, l.next(s)
 	label := fmt.Sprintf("Raise %s to %s", l.name, l.show(next))
 	if stoppedAtLimit(s) {
 		label += " and go on"

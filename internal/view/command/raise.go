@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -116,11 +117,16 @@ func (l *limit) parse(text string) (float64, error) {
 	return v, nil
 }
 
-// current returns the lower of the session's limit and its root agent's own, and whether there is either.
-func (l *limit) current(s *event.State) (v float64, ok bool) {
+// ofSession returns the session's limit, and whether it has one.
+func (l *limit) ofSession(s *event.State) (float64, bool) {
 	var settings cadre.Settings
 	_ = json.Unmarshal(s.Session.Settings, &settings) // A session without settings has had no job, and so has no limit to raise.
-	if v, ok = l.get(settings); l.own != nil && s.Root != nil {
+	return l.get(settings)
+}
+
+// current returns the lower of the session's limit and its root agent's own, and whether there is either.
+func (l *limit) current(s *event.State) (v float64, ok bool) {
+	if v, ok = l.ofSession(s); l.own != nil && s.Root != nil {
 		if own := l.own(s.Root.Spawn); own > 0 && (!ok || own < v) {
 			return own, true
 		}
@@ -128,28 +134,24 @@ func (l *limit) current(s *event.State) (v float64, ok bool) {
 	return v, ok
 }
 
-// next returns the value to suggest, which is twice the current one if caps allow that.
-func (l *limit) next(s *event.State, caps cadre.Settings) (float64, error) {
+// next returns the value to suggest. It doubles the limit until the job has room for more than its next request.
+func (l *limit) next(s *event.State) float64 {
 	now, _ := l.current(s)
-	next := min(2*now, maxLimit)
-	if now == 0 {
-		next = 1
+	next := cmp.Or(2*now, 1)
+	if reached, _ := reachedLimit(s); reached.Setting == l.name {
+		for next < 1.5*reached.Needed {
+			next *= 2
+		}
 	}
-	if most, capped := l.get(caps); capped && most > now {
-		next = min(next, most)
-	}
-	return next, l.check(s, next, caps)
+	return min(next, maxLimit)
 }
 
 // check returns the reason why the limit cannot be raised to v, if there is one.
-func (l *limit) check(s *event.State, v float64, caps cadre.Settings) error {
+func (l *limit) check(s *event.State, v float64) error {
 	if now, ok := l.current(s); !ok {
 		return fmt.Errorf("this session has no %s, so there is nothing to raise", l.name)
 	} else if v <= now {
 		return fmt.Errorf("%s is %s already; give a higher value", l.name, l.show(now))
-	}
-	if most, capped := l.get(caps); capped && v > most {
-		return fmt.Errorf("this server allows a %s of at most %s; to go beyond that, start it with a higher --%s", l.name, l.show(most), strings.ReplaceAll(l.name, "_", "-"))
 	}
 	return nil
 }
@@ -158,30 +160,31 @@ func stoppedAtLimit(s *event.State) bool {
 	return s.Root != nil && (s.Root.Status == event.Limit || s.Root.Status == event.Checkpoint)
 }
 
-// reachedLimit returns the limit that the latest job has reached, or nil, and says what happened.
-func reachedLimit(s *event.State) (_ *limit, reason string) {
+// reachedLimit returns the limit that the latest job has reached, if any, and says what happened.
+func reachedLimit(s *event.State) (none event.ReachedLimit, reason string) {
 	if s.Root == nil || s.Root.Status.Live() {
-		return nil, ""
+		return none, ""
 	}
 	if stoppedAtLimit(s) {
-		for _, a := range s.Root.Subtree() { // A flow ends at the limit that one of its steps has reached.
-			name, _, _ := strings.Cut(a.Error, ":")
-			if a.Status == event.Checkpoint && a.Flow == nil {
-				return findLimit("time"), "checkpoint: " + a.Name + " has used its time"
-			} else if l := findLimit(name); l != nil && a.Status == event.Limit {
-				return l, a.Error
-			} else if a == s.Root && a.Flow == nil {
-				break
+		candidates := []*event.Agent{s.Root}
+		if s.Root.Flow != nil { // A flow ends at the limit that one of its steps has reached.
+			candidates = s.Root.Subtree()
+		}
+		for _, a := range candidates {
+			if a.Limit != none {
+				return a.Limit, a.Error
+			} else if a.Status == event.Checkpoint && a.Flow == nil {
+				return event.ReachedLimit{Setting: "checkpoint"}, "checkpoint: " + a.Name + " has used its time"
 			}
 		}
 	}
-	spawns := findLimit("spawns")
+	spawns := findLimit("max_spawns")
 	if s.Spawns > 0 && startedChildInLatestJob(s) {
 		if most, ok := spawns.current(s); ok && float64(s.Spawns) >= most {
-			return spawns, fmt.Sprintf("max_spawns: the session has started %d of %s children", s.Spawns, spawns.format(most))
+			return event.ReachedLimit{Setting: spawns.name}, fmt.Sprintf("max_spawns: the session has started %d of %s children", s.Spawns, spawns.format(most))
 		}
 	}
-	return nil, ""
+	return none, ""
 }
 
 func startedChildInLatestJob(s *event.State) bool {
@@ -190,14 +193,8 @@ func startedChildInLatestJob(s *event.State) bool {
 
 // raise raises a limit, and goes on with a job that a limit has ended.
 func raise(_ context.Context, in Input) (r Result, err error) {
-	var caps cadre.Settings
-	if in.Caps != nil {
-		if caps, err = in.Caps(); err != nil {
-			return r, err
-		}
-	}
 	state := in.Session.State()
-	l, v, err := parseRaise(in.Args, state, caps)
+	l, v, err := parseRaise(in.Args, state)
 	if err != nil {
 		return r, err
 	}
@@ -206,29 +203,30 @@ func raise(_ context.Context, in Input) (r Result, err error) {
 	if err := in.Session.RaiseLimits(to); err != nil {
 		return r, err
 	}
+	if now, _ := l.ofSession(in.Session.State()); now == v { // Otherwise only the root agent's own limit was lower.
+		r.Settings = to
+	}
 	if r.Confirmation = fmt.Sprintf("%s is now %s", l.name, l.show(v)); stoppedAtLimit(state) {
 		r.Job = &Job{Continue: true}
 	}
 	return r, nil
 }
 
-func parseRaise(args string, s *event.State, caps cadre.Settings) (l *limit, v float64, err error) {
+func parseRaise(args string, s *event.State) (l *limit, v float64, err error) {
 	name, value := firstWord(args)
-	if name == "" {
-		if l, _ = reachedLimit(s); l == nil {
-			return nil, 0, fmt.Errorf("the latest job has reached no limit, so name one; %w", ErrUsage)
-		}
-	} else if l = findLimit(name); l == nil {
+	reached, _ := reachedLimit(s)
+	if name = cmp.Or(name, reached.Setting); name == "" {
+		return nil, 0, fmt.Errorf("the latest job has reached no limit, so name one; %w", ErrUsage)
+	}
+	if l = findLimit(name); l == nil {
 		return nil, 0, errors.New("name one of max_cost, max_tokens, max_turns, checkpoint and max_spawns")
 	}
 	if value == "" {
-		v, err = l.next(s, caps)
-		return l, v, err
-	}
-	if v, err = l.parse(value); err != nil {
+		v = l.next(s)
+	} else if v, err = l.parse(value); err != nil {
 		return nil, 0, err
 	}
-	return l, v, l.check(s, v, caps)
+	return l, v, l.check(s, v)
 }
 
 func raisableLimits(_ context.Context, s Scope) (choices []Choice, _ error) {

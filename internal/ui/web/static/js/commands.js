@@ -66,6 +66,9 @@ const lineIcons = { good: "circle-check", quiet: "info" };
 
 const Line = ({ text, tone }) => (tone ? html`<${Callout} tone=${tone} icon=${lineIcons[tone]}>${withPullRequestLink(text)}<//>` : html`<p>${text}</p>`);
 
+// withCommands sets the slash commands that text quotes as code.
+const withCommands = (text) => text.split(/`(\/[a-z][^`\n]*)`/).map((part, i) => (i % 2 ? html`<code>${part}</code>` : part));
+
 // withLinks makes links of the addresses of forwarded ports in text.
 const withLinks = (text) =>
   text.split(/(http:\/\/localhost:\d+)/).map((part, i) => (i % 2 ? html`<a href=${part} target="_blank" rel="noreferrer">${part}</a>` : part));
@@ -73,7 +76,7 @@ const withLinks = (text) =>
 // withPullRequestLink makes a link of the address at the end of a line that announces a pull request.
 function withPullRequestLink(text) {
   const [, words, url] = text.match(/^([\w ]+ pull request )(https?:\/\/\S+)$/) ?? [];
-  return url ? html`${words}<a href=${url} target="_blank" rel="noreferrer">${url}</a>` : text;
+  return url ? html`${words}<a href=${url} target="_blank" rel="noreferrer">${url}</a>` : withCommands(text);
 }
 
 const showEnd = (element) => element?.scrollTo(0, element.scrollHeight);
