@@ -38,7 +38,7 @@ type Agent struct {
 	Interrupted bool
 	Crashed     bool
 	Response    string
-	IsPlan      bool
+	Plan        string // remains while the next job runs
 	Data        json.RawMessage
 	Choice      *Choice
 	Error       string

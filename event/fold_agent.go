@@ -125,7 +125,7 @@ func (s *State) resume(a *Agent, seq int64, b *AgentResumed) {
 	}
 	if !a.Status.Live() {
 		a.Status, a.Response, a.Error, a.Interrupted, a.Stopped = Queued, "", "", false, time.Time{}
-		a.Data, a.Choice, a.StoppedByUser, a.IsPlan, a.Limit = nil, nil, false, false, ReachedLimit{}
+		a.Data, a.Choice, a.StoppedByUser, a.Limit = nil, nil, false, ReachedLimit{}
 		s.removeReport(a)
 	} else if b.Origin == nil {
 		a.Status = Queued // the agent was live when the previous process crashed
@@ -148,7 +148,7 @@ func (s *State) end(a *Agent, e Event, b *AgentEnded) {
 	a.Evidence, a.Notes, a.Data, a.Choice = b.Evidence, b.Notes, b.Data, b.Choice
 	a.Stopped, a.StopReason, a.Question, a.Answer, a.CurrentCall = e.Time, "", nil, nil, ""
 	a.FollowUp, a.Delay, a.Crashed, a.RemoteTask = "", "", b.Crashed, nil
-	a.IsPlan, a.Limit = b.IsPlan, b.Limit
+	a.Plan, a.Limit = b.Plan, b.Limit
 	a.markNotChosen()
 	s.updateWorktreeOwner(a)
 	s.addReport(a, e.Seq)

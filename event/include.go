@@ -14,6 +14,9 @@ type Include struct {
 	Command string `json:"command,omitempty"`
 }
 
+// IsCommand reports whether i is a shell command, and not a file.
+func (i Include) IsCommand() bool { return i.Command != "" }
+
 // Included describes an [InputAdded] whose message has the result of an [Include].
 type Included struct {
 	Include

@@ -75,8 +75,8 @@ type AgentEnded struct {
 	Crashed bool `json:"crashed,omitempty"`
 	// Limit is set if the agent has ended at a limit that the user can raise.
 	Limit ReachedLimit `json:"limit,omitzero"`
-	// IsPlan is set if Response is a plan for the user to approve.
-	IsPlan bool `json:"plan,omitempty"`
+	// Plan is the plan that waits for the user's approval, if there is one.
+	Plan string `json:"plan,omitempty"`
 	// Evidence is set if the agent left commits on a branch.
 	Evidence *Evidence `json:"evidence,omitempty"`
 	// Notes are further findings of the runtime about the agent's work.

@@ -158,7 +158,7 @@ func IncludesFor(spawn *event.Spawn, includes []event.Include) ([]event.Include,
 	if spawn.Flow == nil && spawn.Remote == "" && !models.IsExternal(spawn.Model) {
 		return includes, nil
 	}
-	if slices.ContainsFunc(includes, func(i event.Include) bool { return i.Command != "" }) {
+	if slices.ContainsFunc(includes, event.Include.IsCommand) {
 		return nil, errors.New("the command did not run, because a best of N, a remote agent or an external agent does not have cadre's shell")
 	}
 	return nil, nil

@@ -48,12 +48,12 @@ func (a *Agent) stop(reason string, byUser bool) {
 
 // ending returns the event that ends an agent whose work had this result.
 func (a *Agent) ending(outcome Outcome, err error) *event.AgentEnded {
-	end := &event.AgentEnded{Status: event.Completed, Response: outcome.Text, Choice: outcome.Choice}
+	end := &event.AgentEnded{Status: event.Completed, Response: outcome.Text, Plan: outcome.Plan, Choice: outcome.Choice}
 	if note := a.traits.Note; note != "" {
 		end.Notes = []string{note}
 	}
 	if err == nil {
-		end.Data, end.IsPlan = outcome.Data, outcome.IsPlan
+		end.Data = outcome.Data
 	} else {
 		a.setError(end, err)
 	}

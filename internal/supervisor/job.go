@@ -59,8 +59,8 @@ type Job interface {
 type Outcome struct {
 	// Text is the agent's answer.
 	Text string
-	// IsPlan is set if the answer is a plan for the user to approve.
-	IsPlan bool
+	// Plan becomes [event.AgentEnded.Plan].
+	Plan string
 	// Data is the answer as JSON, if the agent has a schema.
 	Data json.RawMessage
 	// Choice is the result of a best of N.

@@ -51,7 +51,7 @@ func (s *Supervisor) Compact(ctx context.Context) error {
 		a := s.resume(ctx, nil, state, nil, nil)
 		a.Inbox.closed = true
 		a.restoreEnd = &event.AgentEnded{
-			Status: lead.Status, Response: lead.Response, IsPlan: lead.IsPlan, Error: lead.Error, Limit: lead.Limit,
+			Status: lead.Status, Response: lead.Response, Plan: lead.Plan, Error: lead.Error, Limit: lead.Limit,
 			Interrupted: lead.Interrupted, Crashed: lead.Crashed, Evidence: lead.Evidence, Data: lead.Data,
 		}
 		return a

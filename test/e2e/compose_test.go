@@ -132,12 +132,13 @@ func TestTheUIPlansFirst(t *testing.T) {
 	w := l.window(100, 40).sees("ask mode").press(shiftTab).sees("edit mode").press(shiftTab, shiftTab, shiftTab, shiftTab).rests("now plan", "plan mode")
 	w.says("add a file").rests("The lead has a plan", "│ Add a file", "/approve edit", "!/approve auto")
 	w.says("shorter").rests("│ Add it quickly")
-	planning := l.asked()[1]
-	w.press(tab, down, enter).rests("Finished.", "edit mode", "!The lead has a plan").quits()
+	w.says("!rev README.md").rests("elpmaS", "Finished.", "│ Add it quickly") // The reply to a command is not a plan.
+	planning := l.asked()[2]
+	w.press(tab, down, enter).rests("write planned.txt", "edit mode", "!The lead has a plan").quits()
 	equal(t, l.read("planned.txt"), "done\n")
 
 	// The provider's cache is kept: the tools are the same, and messages are only added.
-	working := l.asked()[2]
+	working := l.asked()[3]
 	equal(t, working.Get("tools").Raw, planning.Get("tools").Raw)
 	equal(t, strings.HasPrefix(working.Get("messages").Raw, strings.TrimSuffix(planning.Get("messages").Raw, "]")), true)
 }
@@ -159,6 +160,10 @@ func TestNoModeRisesAboveTheServers(t *testing.T) {
 	s.typeLine(id, "/approve edit").is(422, "mode is ask")
 	s.typeLine(id, "!touch made").is(200)
 	equal(t, l.sh("ls").exits(0).stdout.String(), "README.md\n")
+
+	unplanned := s.post("/v1/input", args{"text": "!ls", "mode": "plan"}).is(200).at("session").Str
+	s.settle("/v1/sessions/" + unplanned)
+	s.typeLine("/v1/sessions/"+unplanned, "/approve").is(422, "no plan waits")
 
 	l.write("../.claude/settings.json", `{"permissions": {"disableBypassPermissionsMode": "disable"}}`)
 	l.ui().says("/mode auto").rests("at most edit", "ask mode").quits()

@@ -17,9 +17,11 @@ func (r *run) Record(body event.Body) {
 	case *event.ModelReplied:
 		r.noteToolSet(b)
 	case *event.InputAdded:
-		r.answersCommand = b.InboxCount == 0 && r.answersCommand || b.Included != nil && b.Included.Command != ""
 		for _, m := range r.unread[:b.InboxCount] {
 			b.Includes = append(b.Includes, m.Includes...)
+			if m.Sender == event.FromUser {
+				r.noteMessage(m.Includes)
+			}
 		}
 	}
 	r.agent.Record(body)

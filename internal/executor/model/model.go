@@ -6,6 +6,7 @@ package model
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -87,8 +88,8 @@ type run struct {
 	unlistedTools string
 	// roster is the fact about the agents that the agent may call, as they were when the run started.
 	roster fact
-	// answersCommand is set if the latest message was a shell command, the reply to which is not a plan.
-	answersCommand bool
+	// readCommand is set once the agent has read a shell command of the user, and readOther once it has read another message of the user.
+	readCommand, readOther bool
 	// unread has the messages that Inbox has last returned.
 	unread []*event.MessageQueued
 }
@@ -122,6 +123,9 @@ func (r *run) Run(ctx context.Context) (supervisor.Outcome, error) {
 		return supervisor.Outcome{}, l.Compact(ctx)
 	}
 
+	if len(a.Transcript.Messages) == 1 { // The task is the only message.
+		r.noteMessage(a.Transcript.PendingIncludes.List)
+	}
 	timed, stop := a.WithTimeLimit(ctx, a.Checkpoint(), loop.ErrTimeUp)
 	defer stop()
 	answer, err := a.WorkUntilAccepted(timed, l.Run)
@@ -134,5 +138,26 @@ func (r *run) Run(ctx context.Context) (supervisor.Outcome, error) {
 	case errors.Is(err, loop.ErrCutOff):
 		err = &supervisor.StatusError{Status: event.Limit, Reason: err.Error()}
 	}
-	return supervisor.Outcome{Text: answer, Data: schema.Data, IsPlan: a.Planning() && !r.answersCommand}, err
+	return supervisor.Outcome{Text: answer, Data: schema.Data, Plan: r.plan(answer, err)}, err
+}
+
+// plan returns the plan that waits for approval once the job has ended with this result.
+// The reply to a shell command of the user is not a plan, and leaves the earlier one waiting.
+func (r *run) plan(answer string, err error) (plan string) {
+	switch {
+	case r.readCommand && !r.readOther:
+		r.agent.View(func(self *event.Agent) { plan = self.Plan })
+	case r.agent.Planning() && err == nil:
+		plan = answer
+	}
+	return plan
+}
+
+// noteMessage records what kind of message the agent has read, given the message's includes.
+func (r *run) noteMessage(includes []event.Include) {
+	if slices.ContainsFunc(includes, event.Include.IsCommand) {
+		r.readCommand = true
+	} else {
+		r.readOther = true
+	}
 }

@@ -26,7 +26,7 @@ func NextMode(cycle []tool.Mode, current tool.Mode) tool.Mode {
 	return cycle[(slices.Index(cycle, current)+1)%len(cycle)]
 }
 
-func hasPlan(s *event.State) bool { return s.Root != nil && s.Root.IsPlan }
+func hasPlan(s *event.State) bool { return s.Root != nil && s.Root.Plan != "" && !s.Root.Status.Live() }
 
 // approve switches to a mode in which the lead can carry out its plan, and tells the lead to do that.
 func approve(ctx context.Context, in Input) (Result, error) {

@@ -22,11 +22,11 @@ type Offer struct {
 
 // OfferOf returns the offer for an idle session, or nil. It offers only the given modes.
 func OfferOf(s *event.State, modes []tool.Mode) *Offer {
-	if hasPlan(s) {
-		return planOffer(s.Root.Response, modes)
-	}
 	reached, reason := reachedLimit(s)
-	if l := findLimit(reached.Setting); l != nil {
+	switch l := findLimit(reached.Setting); {
+	case hasPlan(s) && !stoppedAtLimit(s):
+		return planOffer(s.Root.Plan, modes)
+	case l != nil:
 		return limitOffer(s, l, reason)
 	}
 	return nil
