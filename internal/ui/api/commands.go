@@ -105,7 +105,7 @@ func runLine(ctx context.Context, c *conversation, line string, lead cadre.Job) 
 		return CommandReply{}, err
 	}
 	defer c.unborrow()
-	lead.Includes = command.Includes(line)
+	lead.Includes = cadre.ParseIncludes(line)
 	cmd, args, err := command.Parse(line, session.Project())
 	switch {
 	case err != nil:

@@ -165,7 +165,7 @@ func (r *commandRunner) show(call invocation, result command.Result) error {
 		if running := r.jobs.running; j.Continue && running != nil && !running.stopping {
 			return command.ErrNothingToContinue
 		}
-		j.Includes = command.Includes(call.typed)
+		j.Includes = cadre.ParseIncludes(call.typed)
 		// A key on a page may start a job with text of the user's, which must come back if the job fails.
 		r.queueJob(cmp.Or(call.typed, strings.TrimSpace("/"+call.Name+" "+call.args)), j)
 	}
@@ -200,9 +200,9 @@ func (r *commandRunner) prompt(typed, text string) { r.queueJob(typed, &command.
 
 // includesIn returns the includes that the user has typed. A long paste may complete a command, but never starts one or names a file.
 func includesIn(typed, text string) []event.Include {
-	includes := command.Includes(typed)
-	if len(includes) == 1 && includes[0].Command != "" {
-		return command.Includes(text)
+	includes := cadre.ParseIncludes(typed)
+	if len(includes) == 1 && includes[0].IsCommand() {
+		return cadre.ParseIncludes(text)
 	}
 	return includes
 }

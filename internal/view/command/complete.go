@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/cadre/cadre"
@@ -166,4 +167,16 @@ func ago(t time.Time) string {
 		return fmt.Sprintf("%dh ago", int(d.Hours()))
 	}
 	return t.Local().Format(time.DateOnly)
+}
+
+// maxFileChoices is how many files are offered as completions.
+const maxFileChoices = 50_000
+
+// Files returns a choice "@FILE" for each file in the session's directory.
+func Files(ctx context.Context, s *cadre.Session) (choices []Choice, _ error) {
+	paths, err := s.Files(ctx, maxFileChoices)
+	for _, path := range paths {
+		choices = append(choices, Choice{Value: "@" + strings.ReplaceAll(path, " ", `\ `), Label: path})
+	}
+	return choices, err
 }
