@@ -109,6 +109,7 @@ func TestAKillResumesAndAStopLeavesNoProcess(t *testing.T) {
 		l.write("first.sh", "echo one > first.txt; echo {} > opencode.json; echo FIRST$((6*7))")
 		p := l.start("run", "worker", "SLEEP a while.", "--model", agent, "--mode", "edit", "--isolate")
 		l.awaitSleep()
+		l.await("the program has saved the result", func() bool { return l.inProgramsSession("FIRST42") })
 		must(t, p.Process.Kill())
 		_ = p.Wait()
 		l.await("no process is left", func() bool { return l.processes() == "" })

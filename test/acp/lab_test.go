@@ -130,6 +130,12 @@ func (l *lab) processes() (lines string) {
 	return lines
 }
 
+// inProgramsSession reports whether a file of the program's own session contains text.
+func (l *lab) inProgramsSession(text string) bool {
+	dirs, _ := filepath.Glob(l.home + "/.local/state/cadre/sessions/*/*/acp")
+	return len(dirs) > 0 && exec.Command("grep", "-rqF", text, dirs[0]).Run() == nil
+}
+
 func (l *lab) await(what string, done func() bool) {
 	l.t.Helper()
 	for start := time.Now(); !done(); time.Sleep(50 * time.Millisecond) {
