@@ -85,7 +85,7 @@ func TestTUIReviewsMergesAndOpensAPullRequest(t *testing.T) {
 	w.says("Now greet").rests("A greeting is chosen.")
 	w.says("/pr all --yes").rests("forge.invalid/pull/2").says("/attempts")
 	w.sees("The judge chose trio-1. Reason: It is the shortest.", "▸ trio-1 winner", "+ Hello", "+ Good morning", "failed, exit 1")
-	w.press(right, "w").rests("❯ /pick trio-2", "I wrote Good morning.").says("/attempts").sees("You picked trio-2.", "▸ trio-2 winner")
+	w.press(right, "w").rests("❯ /pick trio-2", "I wrote Good morning.", "/attempts trio-0").says("/attempts").sees("You picked trio-2.", "▸ trio-2 winner")
 	w.press("q").says("/pr all").sees("+ Good morning", "▸ no").press(right, enter).rests("Updated")
 	f.git("show " + f.requests()[1].Head + ":greeting.txt").is("Good morning\n")
 	w.says("/merge all").until("the pick is merged", func(string) bool { return l.read("greeting.txt") == "Good morning\n" })
@@ -93,6 +93,8 @@ func TestTUIReviewsMergesAndOpensAPullRequest(t *testing.T) {
 	w.says("Convert").rests("Converted.").says("/diff")
 	w.sees("- one [LF]", "+ one [CRLF]", "No newline at end of file", "old mode 100644", "new mode 100755")
 	w.press("q").quits()
+	l.terminal("diff").ends(0).has("+one␍")
+	l.cadre("diff").exits(0).stdout.has("+one\r\n")
 }
 
 func TestTUIFollowsAttemptsAndKeepsARemarkThatCannotBeSent(t *testing.T) {

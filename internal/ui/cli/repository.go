@@ -87,13 +87,13 @@ func (f *flags) preview(ctx context.Context, repo *cadre.Repository, branches []
 }
 
 // printDiff prints a diff unchanged, so that it can be applied. Only on a terminal are control
-// characters removed.
+// characters replaced with signs. That includes the CR of a line end, which may be all that has changed.
 func (f *flags) printDiff(diff string) error {
 	if f.Format != text {
 		return printJSON(map[string]string{"diff": diff})
 	}
 	if term.IsTerminal(int(os.Stdout.Fd())) {
-		diff = screen.Clean(diff)
+		diff = screen.Clean(strings.ReplaceAll(diff, "\r", "␍"))
 	}
 	_, err := fmt.Print(diff)
 	return err

@@ -43,7 +43,11 @@ func (e *evidenceBlock) draw(c canvas) []string {
 		body = append(body, c.phrase(view.MergeOutcome(a)))
 	}
 	if latest && a.Unmerged() && !e.aboveDiff {
-		footer = hints(width-6, "/diff "+paint.Line(a.Name), "", "/merge "+paint.Line(a.Name), "")
+		next := []string{"/diff " + paint.Line(a.Name), "", "/merge " + paint.Line(a.Name), ""}
+		if a.IsBestOf() {
+			next = append(next, "/attempts "+paint.Line(a.Name), "")
+		}
+		footer = hints(width-6, next...)
 	}
 	return withGap(paint.Box(paint.Faint, paint.Bold.Of("Evidence"), body, footer, width))
 }

@@ -40,7 +40,7 @@ function Attempt({ name, model, display, winner, pickable, tests, cost, turns, c
         ${pickable && html`<button data-guarded aria-label="Pick ${name}" disabled=${busy} onClick=${() => onPick(name)}>Pick</button>`}
       </header>
       <${Facts} class="figures" of=${facts} />
-      ${problem && html`<${Fold} summary=${html`<span class="bad">What went wrong</span>`}><${Code} text=${problem} /><//>`}
+      ${problem && html`<${Fold} summary=${html`<span class="bad">Problem</span>`}><${Code} text=${problem} /><//>`}
       ${answer && html`<${Fold} open=${!diff} summary=${html`<span>Answer</span><span class="cut quiet">${answer.slice(0, 200)}</span>`}><${Markdown} text=${answer} /><//>`}
       <${Diff} text=${diff} />
     </div>`;
