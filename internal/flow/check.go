@@ -44,7 +44,7 @@ func Plan(ctx context.Context, caller *delegate.FlowCaller, s *event.Spawn) (sup
 	if f.Worktree && s.Base == nil {
 		return supervisor.Plan{}, errors.New("--worktree needs a git repository")
 	}
-	delegate.SetPurpose(s, cmp.Or(f.Input, f.Leaves()[0].Task))
+	delegate.SetPurpose(s, subject(f))
 	return supervisor.Plan{Spawn: *s, Task: s.Description, Message: &llm.Message{Role: llm.User, Text: s.Description}}, nil
 }
 
@@ -196,5 +196,8 @@ func describe(f *event.Flow) string {
 	for _, step := range f.Leaves() {
 		names = append(names, step.Agent)
 	}
-	return delegate.Abbreviate(cmp.Or(f.Preset, strings.Join(names, ", ")) + ": " + cmp.Or(f.Input, f.Leaves()[0].Task))
+	return delegate.Abbreviate(cmp.Or(f.Preset, strings.Join(names, ", ")) + ": " + subject(f))
 }
+
+// subject returns f's input, or else the task of its first step. It does not use Leaves, because a map may have no items.
+func subject(f *event.Flow) string { return cmp.Or(f.Input, f.Steps[0].Members()[0].Task) }
