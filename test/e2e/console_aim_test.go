@@ -54,12 +54,13 @@ func (t *browser) finds(at spot, selector, text string) {
 }
 
 // countPosts has posts count the commands that the page sends from now on. A click sends its own before it returns.
+// The refresh of the branches, which the page asks for by itself, is not a command.
 func (t *browser) countPosts() {
 	t.Helper()
 	t.until(`() => {
 		const send = fetch;
 		window.posts = 0;
-		window.fetch = (url, options) => ((posts += options.method === "POST"), send(url, options));
+		window.fetch = (url, options) => ((posts += options.method === "POST" && !url.endsWith("/refresh")), send(url, options));
 		return true;
 	}`)
 }
