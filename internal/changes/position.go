@@ -32,22 +32,23 @@ func (s *Store) readPosition(ctx context.Context) position {
 
 // A currentTurn is the cached state of the turn that most recently used the store.
 type currentTurn struct {
+	store *Store
 	key   string
 	began int64 // in Unix nanoseconds; zero before the turn's first recording
 	position
 	headFile string // the content of git's HEAD file when the branch was read
 }
 
-// enterTurn makes key the current turn, and reads its position unless that has been done.
-func (s *Store) enterTurn(ctx context.Context, key string) {
-	if s.current.key != key {
-		headFile := s.readHeadFile()
-		s.current = currentTurn{key: key, position: s.readPosition(ctx), headFile: headFile}
+// enter makes key the current turn, and reads its position unless that has been done.
+func (t *currentTurn) enter(ctx context.Context, key string) {
+	if t.key != key {
+		headFile := t.readHeadFile()
+		*t = currentTurn{store: t.store, key: key, position: t.store.readPosition(ctx), headFile: headFile}
 	}
 }
 
-func (s *Store) readHeadFile() string {
-	c := s.checkout()
+func (t *currentTurn) readHeadFile() string {
+	c := t.store.checkout()
 	if c == nil {
 		return ""
 	}
@@ -55,16 +56,16 @@ func (s *Store) readHeadFile() string {
 	return string(text)
 }
 
-// followBranch moves the current turn to the branch that is checked out, if a command has switched to another.
-func (s *Store) followBranch(ctx context.Context) error {
-	headFile := s.readHeadFile()
-	if headFile == s.current.headFile {
+// followBranch moves the turn to the branch that is checked out, if a command has switched to another.
+func (t *currentTurn) followBranch(ctx context.Context) error {
+	headFile := t.readHeadFile()
+	if headFile == t.headFile {
 		return nil
 	}
-	s.current.headFile, s.current.branch = headFile, s.readPosition(ctx).branch
-	return s.db.write(func(b *batch) {
-		b.exec(`UPDATE turns SET branch = ? WHERE key = ?`, s.current.branch, s.current.key)
-		b.exec(`UPDATE recordings SET branch = ? WHERE key = ?`, s.current.branch, s.current.key)
+	t.headFile, t.branch = headFile, t.store.readPosition(ctx).branch
+	return t.store.db.write(func(b *batch) {
+		b.exec(`UPDATE turns SET branch = ? WHERE key = ?`, t.branch, t.key)
+		b.exec(`UPDATE recordings SET branch = ? WHERE key = ?`, t.branch, t.key)
 	})
 }
 

@@ -54,8 +54,8 @@ func (s *Store) prepare(ctx context.Context, turn Turn) (err error) {
 	} else {
 		_, err = ix.scanFolder(ctx, s.scope, true, fullScan)
 	}
-	if s.enterTurn(ctx, turn.key()); ctx.Err() != nil {
-		s.current = currentTurn{}
+	if s.current.enter(ctx, turn.key()); ctx.Err() != nil {
+		s.current = currentTurn{store: s}
 	}
 	return err
 }

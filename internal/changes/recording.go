@@ -124,11 +124,11 @@ func (s *Store) begin(ctx context.Context, turn Turn, r *Recording) (*Recording,
 		if r.isCommand() {
 			r.NotCopied = s.indexer.notCopied()
 		}
-		if s.enterTurn(ctx, r.key); s.current.began == 0 {
+		if s.current.enter(ctx, r.key); s.current.began == 0 {
 			s.current.began = time.Now().UnixNano()
 			_ = s.saveOwner() // If this fails, the store is merely not found after the root is renamed.
 		}
-		if err := s.followBranch(ctx); err != nil {
+		if err := s.current.followBranch(ctx); err != nil {
 			return err
 		}
 		r.position, r.began = s.current.position, s.current.began
@@ -228,7 +228,7 @@ func (r *Recording) collect(ctx context.Context, then func() error) (files []Fil
 		if err := s.indexer.refresh(ctx, r, open, fullScan); err != nil {
 			return err
 		}
-		if err := s.followBranch(ctx); err != nil {
+		if err := s.current.followBranch(ctx); err != nil {
 			return err
 		}
 		found, err := selectAll(s.db, func(f *File) []any { return []any{&f.Path, &f.Shared, &f.Ignored, &f.Created} },

@@ -72,7 +72,7 @@ func New(o Options) *Store {
 	dir := storeDir(o.State, o.Root)
 	scope, _ := files.RelWithin(o.Root, o.Dir)
 	s := &Store{opts: o, dir: dir, scope: scope, objects: objects(filepath.Join(dir, "objects"))}
-	s.indexer.store, s.reverter.store, s.disk.store = s, s, s
+	s.indexer.store, s.reverter.store, s.disk.store, s.current.store = s, s, s, s
 	return s
 }
 
@@ -157,7 +157,7 @@ func (s *Store) disconnect() {
 	if s.db != nil {
 		_ = s.db.Close() // everything is committed
 	}
-	s.db, s.garbage, s.current = nil, false, currentTurn{}
+	s.db, s.garbage, s.current = nil, false, currentTurn{store: s}
 	s.indexer.watcher.close()
 	s.indexer.watcher = nil
 	s.indexer.oversized.Clear()

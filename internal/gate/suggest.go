@@ -18,7 +18,7 @@ const maxSuggested = 8
 // approval of e. Once they are granted, e is allowed in every mode except readonly. Suggest
 // returns nil if no rules would achieve that, or if none are needed.
 func (g *Gate) Suggest(e tool.Effect) []Rule {
-	trial := *g
+	trial := trialGate{*g}
 	trial.rules = &Rules{Allow: g.rules.allowed(), Deny: g.rules.Deny}
 	var rules []Rule
 	for len(rules) <= maxSuggested {
@@ -35,9 +35,12 @@ func (g *Gate) Suggest(e tool.Effect) []Rule {
 	return nil
 }
 
+// A trialGate is a copy of a gate, on which [Gate.Suggest] tries out rules.
+type trialGate struct{ Gate }
+
 // missingRule returns the text of the next allow rule that e needs, or "" if there is none to
 // offer.
-func (g *Gate) missingRule(e tool.Effect) string {
+func (g *trialGate) missingRule(e tool.Effect) string {
 	switch e.Kind {
 	case tool.Read, tool.Write:
 		return g.pathRule(e.Kind, e.Target)
@@ -59,7 +62,7 @@ func (g *Gate) missingRule(e tool.Effect) string {
 	return ""
 }
 
-func (g *Gate) missingCommandRule(command string) string {
+func (g *trialGate) missingCommandRule(command string) string {
 	effects, err := g.inspect(g.parse(command), g.rules.allowed())
 	if needs, ok := errors.AsType[shell.NeedsRuleError](err); ok {
 		if pattern := shell.SuggestPattern(needs.Args); pattern != "" {
@@ -85,7 +88,7 @@ func (g *Gate) missingCommandRule(command string) string {
 // pathRule returns the text of a rule that allows path. For a path inside the workspace, the rule
 // covers the whole workspace. For any other file it covers the file's directory, unless that
 // directory contains the workspace or the home directory.
-func (g *Gate) pathRule(kind tool.Kind, path string) string {
+func (g *trialGate) pathRule(kind tool.Kind, path string) string {
 	if g.layout.inWorkspace(path) {
 		return string(kind) + ":**"
 	}

@@ -30,7 +30,7 @@ func (b *Box) Check(ctx context.Context, command string, timeout time.Duration) 
 	if err := b.redirect(&run); err != nil {
 		return Checked{}, err
 	}
-	o, err := b.runUnapproved(ctx, run)
+	o, err := redactingShell{b.shell, b.ws}.runUnapproved(ctx, run)
 	if err != nil {
 		return Checked{}, err
 	}

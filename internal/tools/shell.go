@@ -76,7 +76,7 @@ func (b *Box) runShell(ctx context.Context, c process.Command) (tool.Result, err
 	}
 	watcher := exitstatus.Watch(c.Script)
 	c.Watcher = watcher
-	o, err := b.runCommand(ctx, c)
+	o, err := redactingShell{b.shell, b.ws}.run(ctx, c)
 	if err != nil {
 		return tool.Result{}, err
 	}
