@@ -52,7 +52,7 @@ func TestViewsArePushedAlreadyFolded(t *testing.T) {
 		field("entries.1.calls.#.[status,children,could_not_start]", `[["done",["general-0"]],["failed",true]]`)
 	chat.next("draft", "text").field("[reset,text]", `[true,"It "]`)
 	tree.next("tree", "reset").field("agents.#.[name,status]", `[["lead","running"],["general-0","completed"]]`).
-		field(`spans.#(agent=="general-0")#.phase`, `["queued","model","tools","model","ended"]`).
+		field(`spans.#(agent=="general-0")#.phase`, `["queued","model","tools","model","tools","ended"]`). // hooks and commits follow the answer
 		field("[agents.1.response,session.live,usage.models.0.requests]", fmt.Sprintf(`[%q,1,3]`, strings.Repeat("é", 200)))
 	close(more)
 	chat.next("draft", "text").field("[reset,text]", `[false,"is "]`)

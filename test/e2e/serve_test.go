@@ -258,7 +258,7 @@ func TestABranchIsShownAndMerged(t *testing.T) {
 	s.get(session + "/agents/parallel-0/diff").is(409)
 	s.post(session+"/agents/worker-0/merge", nil).is(200).field("ok", "true")
 	equal(t, l.read("made"), "text\n")
-	tree.next("tree", "agents.0").field("[reset,agents.#(name==worker-0).unmerged]", "[false,false]")
+	tree.next("tree", "agents.#(branch_card.state==gone)").field("[reset,agents.#(name==worker-0).unmerged]", "[false,false]")
 }
 
 func TestSessionsShareALocalModelsQueue(t *testing.T) {
