@@ -47,5 +47,5 @@ func writesUnasked(a *event.Agent) bool {
 	if a.Flow != nil {
 		return slices.ContainsFunc(a.Children, writesUnasked)
 	}
-	return models.IsExternal(a.Spawn.Model) && a.Spawn.Mode != tool.ReadOnly
+	return models.IsExternal(a.Model) && a.Mode != tool.ReadOnly
 }

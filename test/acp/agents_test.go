@@ -89,15 +89,16 @@ func TestTheProjectsSettingsWaitForTrust(t *testing.T) {
 }
 
 func TestASecretIsNeitherSentNorOverwritten(t *testing.T) {
+	const marker = "[cadre:" + "redacted:known-key]"
 	forEachAgent(t, func(t *testing.T, agent string) {
-		l := newLab(t, script{"COPY": {{command: "cat key.txt"}, {command: "echo '[cadre:redacted:known-key]' > key.txt"}}})
+		l := newLab(t, script{"COPY": {{command: "cat key.txt"}, {command: "echo '" + marker + "' > key.txt"}}})
 		l.write("key.txt", providerKey)
 		// The scripted model repeats the call until it reads why that was denied.
 		l.model.endsAt = "did not run, because it contained the marker"
 		r := l.run(0, "run", "worker", "COPY the key.", "--model", agent, "--mode", "edit")
 		equal(t, fmt.Sprint(r.Response, len(r.Denied)), "DONE1")
 		equal(t, l.read("key.txt"), providerKey)
-		has(t, l.model.seen(), "[cadre:redacted:known-key]", "hides a secret")
+		has(t, l.model.seen(), marker, "hides a secret")
 		lacks(t, l.model.seen(), providerKey)
 	})
 }

@@ -13,7 +13,7 @@ import (
 // password is a secret that the scanner knows, and marker what it becomes.
 const (
 	password = "the-users-own-password"
-	marker   = "[cadre:redacted:known-key]"
+	marker   = "[cadre:" + "redacted:known-key]"
 )
 
 func newScanningWorld(t testing.TB, a api) *world {
