@@ -131,9 +131,10 @@ func runCommand(ctx context.Context, c *conversation, cmd *command.Command, args
 		reply.Result, err = cmd.Execute(ctx, command.Input{Args: args, Session: s, Options: opts, CheckMode: checkMode})
 		return nil, err
 	}
-	if cmd.When == command.BetweenJobs {
+	switch {
+	case cmd.When == command.BetweenJobs:
 		_, err = resultOf(c.begin(ctx, nil, execute))
-	} else if cmd.Name == "merge" || cmd.Name == "pr" { // Both can ask about their check, and a reload must not stop them halfway.
+	case cmd.Name == "merge" || cmd.Name == "pr": // Both can ask about their check, and a reload must not stop them halfway.
 		var merged string
 		if cmd.Name == "merge" {
 			merged, _, _ = command.ParseMerge(args) // The command itself reports bad arguments.
@@ -141,7 +142,7 @@ func runCommand(ctx context.Context, c *conversation, cmd *command.Command, args
 		ctx, done := c.beginMerge(ctx, merged)
 		_, err = execute(ctx, session)
 		done()
-	} else {
+	default:
 		_, err = execute(ctx, session)
 	}
 	if err != nil {

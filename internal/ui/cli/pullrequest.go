@@ -23,7 +23,8 @@ type prCmd struct {
 }
 
 func (c *prCmd) Run(ctx context.Context, f *flags) error {
-	if !f.Yes && !c.Preview && !(term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd()))) {
+	canAsk := term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd()))
+	if !f.Yes && !c.Preview && !canAsk {
 		return errors.New("there is no terminal on which to ask before publishing; pass --yes to publish, or --preview to see what would be published")
 	}
 	repo, err := cadre.OpenRepository(ctx, f.options())
