@@ -20,7 +20,7 @@ func TestAMistakeIsExplainedAndStartsNothing(t *testing.T) {
 		"cadre -p job -m nope":                    {`unknown model "nope"`, "cadre models"},
 		"cadre -p job -m nope/big":                {`unknown provider "nope"`, "chat"},
 		"cadre -p job --modal big":                {"--modal", `"--model"`, "? See `cadre --help`"},
-		"cadre -p job --mode rw":                  {`"rw"`, "readonly, ask, edit or auto"},
+		"cadre -p job --mode rw":                  {`"rw"`, "readonly, plan, ask, edit or auto"},
 		"cadre -p job --max-depth -1":             {"--max-depth", "at least 0"},
 		"cadre -p job --tools nope":               {`"nope"`, "fs-read"},
 		"cadre -p job -C nowhere":                 {"cannot work in nowhere"},

@@ -14,7 +14,7 @@ import (
 const approvalText = "I approve the plan. Carry it out."
 
 // ModeCycle returns the modes that the mode key steps through, given the mode in the settings. It has
-// readonly or auto only if that is the settings' mode, so that a slip of the finger never reaches auto.
+// readonly or auto only if that is the settings' mode, so that a stray key press never switches to auto.
 func ModeCycle(configured tool.Mode) []tool.Mode {
 	return slices.DeleteFunc([]tool.Mode{tool.ReadOnly, tool.Plan, tool.Ask, tool.Edit, tool.Auto}, func(m tool.Mode) bool {
 		return (m == tool.ReadOnly || m == tool.Auto) && m != configured
