@@ -161,6 +161,17 @@ func TestConsoleRunsATeamAndAsksBeforeItsCheck(t *testing.T) {
 	equal(t, l.read("new.txt"), "x\n")
 }
 
+// crashAndRestart sends "Go", kills the server once the model signals working, and starts another server.
+func crashAndRestart(l *lab, working signal, restarted chan struct{}) (_ *service, session string) {
+	l.Helper()
+	s := l.service("--mode=auto")
+	session = s.converse(args{"text": "Go"})
+	working.await(l, 1)
+	s.process.kill()
+	close(restarted)
+	return l.service("--mode=auto"), session
+}
+
 func TestConsoleKeepsTheWorkAndTheJobThatACrashCutOff(t *testing.T) {
 	working, restarted := newSignal(), make(chan struct{})
 	l := newSoleLab(t, script{
@@ -168,13 +179,7 @@ func TestConsoleKeepsTheWorkAndTheJobThatACrashCutOff(t *testing.T) {
 		"half": {write("half.txt", "half done\n"), all(working.give, await(restarted), say("Done."))},
 		"Look": {say("Looked.")},
 	})
-	s := l.service("--mode=auto")
-	session := s.converse(args{"text": "Go"})
-	working.await(t, 1)
-	s.process.kill()
-	close(restarted)
-
-	s = l.service("--mode=auto")
+	s, session := crashAndRestart(l, working, restarted)
 	s.get("/v1/branches").field("branches.0.state", `"unfinished"`)
 	page := s.console(session)
 	page.showChanges(session)
@@ -269,13 +274,7 @@ func TestAMergeOfWorkThatACrashCutOffLeavesTheJobToResume(t *testing.T) {
 		"Go":   {isolatedWorker("half"), say("All done.")},
 		"half": {write("half.txt", "half\n"), all(working.give, await(restarted), write("rest.txt", "rest\n")), say("Done.")},
 	})
-	s := l.service("--mode=auto")
-	session := s.converse(args{"text": "Go"})
-	working.await(t, 1)
-	s.process.kill()
-	close(restarted)
-
-	s = l.service("--mode=auto")
+	s, session := crashAndRestart(l, working, restarted)
 	s.post(session+"/agents/worker-0/merge", nil).field("ok", "true")
 	equal(t, l.read("half.txt"), "half\n")
 	s.get("/v1/sessions").field("sessions.0.status", `"crashed"`)
