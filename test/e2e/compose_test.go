@@ -220,14 +220,28 @@ func TestTheUIAttachesFilesAndRunsCommands(t *testing.T) {
 	goOn := make(chan struct{})
 	l := newLab(t, script{"": {all(await(goOn), say("First.")), say("Next.")}})
 	l.write("my notes.txt", "remember the milk\n")
+	l.write("private.txt", "the combination\n")
+	l.settings("deny = ['read:private.txt']")
 	w := l.window(100, 40).sees("╭").press("see @my").sees("my notes.txt").press(tab, enter).sees("read my notes.txt")
 	w.says("!seq 101 108").sees("queued: !seq")
 	close(goOn)
 	w.rests("shell seq 101 108", "│ 107", "Next.")
 	l.modelSaw("remember the milk", `104\n105`)
+	w.says("and @private.txt").rests("✗ read private.txt", "denied")
 	w.paste("!touch pasted @README.md\n"+strings.Repeat("more\n", 10)).press(enter).rests("touch pasted", "!paste 1").quits()
-	l.modelSaw("touch pasted", "!# Sample")
+	l.modelSaw("touch pasted", "!# Sample", "!the combination")
 	l.sh("test ! -e pasted").exits(0)
+}
+
+func TestATypedCommandDoesNotRunAgainAfterACrash(t *testing.T) {
+	l := newLab(t, obliging)
+	s := l.service()
+	s.post("/v1/input", args{"text": "!echo ran >>log; sleep 600"}).is(200)
+	s.until("the command runs", func() bool { return l.read("log") != "" })
+	s.process.kill()
+	l.cadre("resume", "--headless").exits(0)
+	l.modelSaw("its result is not known")
+	equal(t, l.read("log"), "ran\n")
 }
 
 func TestTheUIRaisesALimitThatWasReached(t *testing.T) {
@@ -238,6 +252,9 @@ func TestTheUIRaisesALimitThatWasReached(t *testing.T) {
 
 	l.write(".cadre/agents/thrifty.md", "---\nname: thrifty\ndescription: Saves\nmax_cost: 0.001\n---\nSave.\n")
 	l.window(100, 40).sees("╭").says("/run thrifty job").rests("thrifty-0 has spent", "/raise max_cost").says("/raise cost 5").rests("Afforded.").quits()
+
+	w = l.window(100, 40, "--max-cost=0.001").sees("╭").says(`/parallel scout:"job" scout:"job"`).rests("/raise max_cost")
+	w.press(tab, enter).rests("Afforded.", "!A limit was reached").quits()
 
 	w = l.window(100, 40, "--max-spawns=1").sees("╭").says("split").rests("Split.", "/raise max_spawns 2")
 	w.press(tab, enter).rests("max_spawns is now 2", "!A limit was reached").quits()

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -49,16 +48,6 @@ func reviewLab(t *testing.T, newLab func(testing.TB, script) *lab) *lab {
 	return l
 }
 
-func (l *lab) lastRequestHas(parts ...string) {
-	l.Helper()
-	asked := l.asked()
-	for _, part := range parts {
-		if last := asked[len(asked)-1].Raw; !strings.Contains(last, part) {
-			l.Errorf("the last request lacks %q: %s", part, last)
-		}
-	}
-}
-
 func TestTUIReviewsMergesAndOpensAPullRequest(t *testing.T) {
 	const right = "\x1b[C"
 	l := reviewLab(t, newLab)
@@ -80,7 +69,7 @@ func TestTUIReviewsMergesAndOpensAPullRequest(t *testing.T) {
 	w.says("/diff worker-0").sees("since your comments").press("m", right, enter).rests("merged")
 	equal(t, l.read("tax.go"), roundedTax)
 	w.says("What happened?").rests("The person reviewed its diff") // The lead repeats what it has read.
-	l.lastRequestHas("The person reviewed its diff", "Round to the nearest cent")
+	l.modelSaw("The person reviewed its diff", "Round to the nearest cent")
 
 	w.says("Now greet").rests("A greeting is chosen.")
 	w.says("/pr all --yes").rests("forge.invalid/pull/2").says("/attempts")
@@ -136,7 +125,7 @@ func TestConsoleReviewsMergesAndOpensAPullRequest(t *testing.T) {
 	page.inspect("review-editing")
 	page.press(", please")
 	page.act(chromedp.Reload()) // while the comment is still being typed
-	page = page.browser.inspector()
+	page = page.inspector()
 	page.until(`() => (dispatchEvent(new Event("focus")), document.querySelector(".comment p")?.innerText.endsWith("cent, please"))`)
 	page.inspect("review-commented")
 	page.click("button", "Send 1 comment to worker-0")
@@ -145,7 +134,7 @@ func TestConsoleReviewsMergesAndOpensAPullRequest(t *testing.T) {
 	page.sees(".diff .removed", "cents * 20")
 	page.misses(".diff", "A note")
 	page.misses(".comment", "")
-	l.lastRequestHas(`tax.go:4\n`, "+func Tax(cents int) int {", "Round to the nearest cent, please")
+	l.modelSaw(`tax.go:4\n`, "+func Tax(cents int) int {", "Round to the nearest cent, please")
 	page.inspect("review-since")
 	page.click("button", "Whole diff")
 	page.sees(".diff .added", "A note")

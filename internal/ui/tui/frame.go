@@ -139,11 +139,13 @@ func drawStatusBar(c canvas, ss *sessions) string {
 		context = style.Of(fmt.Sprint(percent, "% context"))
 	}
 	spend, model, mode := paint.Faint.Of(formatPrice(s.State.Spend)), paint.Line(setup.Model), ""
-	if setup.Mode == "auto" {
+	switch setup.Mode {
+	case "":
+	case "auto":
 		mode = c.Amber.Of("auto mode")
-	} else if setup.Mode == "plan" {
+	case "plan":
 		mode = c.Accent.Of("plan mode")
-	} else if setup.Mode != "" {
+	default:
 		mode = paint.Faint.Of(string(setup.Mode) + " mode")
 	}
 	if ss.setupErr != nil {
