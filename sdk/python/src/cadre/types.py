@@ -45,6 +45,7 @@ class Spend(TypedDict):
     cache_read_tokens: int
     cache_write_tokens: int
     cost_usd: float | None
+    known_cost_usd: NotRequired[float]
 
 
 class ModelUsage(Spend):
@@ -99,6 +100,7 @@ class Attempt(TypedDict):
     dropped: str | None
     tokens: int
     cost_usd: float | None
+    known_cost_usd: NotRequired[float]
 
 
 class BestOf(TypedDict):
