@@ -94,8 +94,24 @@ func (r *Review) Comment(c event.Comment) error {
 	case len(c.Text)+len(strings.Join(c.Code, "\n")) > maxComment:
 		return fmt.Errorf("a comment and its lines may have %d KB at most; select fewer lines", maxComment>>10)
 	}
+	return r.store(&event.CommentSaved{Comment: c})
+}
+
+// SaveRemark keeps an unfinished remark on the whole diff in [event.Review.Remark],
+// until it is replaced or is passed to [Review.Send] as the note.
+func (r *Review) SaveRemark(text string) error {
+	if text = strings.TrimSpace(text); text == r.Remark() {
+		return nil
+	}
+	return r.store(&event.RemarkSaved{Text: text})
+}
+
+// Remark returns the remark that [Review.SaveRemark] has kept, or "".
+func (r *Review) Remark() string { return r.session.agent(r.agent).Review.Remark }
+
+func (r *Review) store(body event.Body) error {
 	agents := r.session.runtime.Supervisor
-	agents.Emit(r.agent, &event.CommentSaved{Comment: c})
+	agents.Emit(r.agent, body)
 	return agents.Sync()
 }
 

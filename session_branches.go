@@ -50,7 +50,7 @@ func (r *Repository) askingThrough(s *Session) *Repository {
 }
 
 // RefreshBranches asks git what has become of the session's branches, and records any merge,
-// undo or removal that happened outside the session. If any agents are named, it asks only about theirs.
+// undo, pull request or removal that happened outside the session. If any agents are named, it asks only about theirs.
 func (s *Session) RefreshBranches(ctx context.Context, agents ...string) error {
 	return s.runtime.Sites.RefreshBranches(ctx, agents...)
 }

@@ -108,6 +108,8 @@ type Agent struct {
 	MergeRefusal *MergeRefusal
 	// BranchRemoved is set once the branch of Worktree is known to be gone.
 	BranchRemoved bool
+	// PullRequest is the address of the latest pull request that has the agent's work, or "".
+	PullRequest string
 	// Guests names the other agents that have been started in this agent's worktree.
 	Guests []string
 	// Check, CheckedSeq and CheckedFingerprint come from the agent's latest [Verified] event.

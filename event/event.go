@@ -53,8 +53,9 @@ func Bodies() []Body {
 		new(MessageQueued), new(MessageWithdrawn), new(MessageSent), new(QuestionAsked), new(QuestionAnswered),
 		new(InputAdded), new(BudgetReserved), new(RemoteTaskStarted), new(Billed), new(Delta), new(ModelReplied), new(Compacted),
 		new(ToolCalled), new(ToolReturned), new(ProcessesEnded),
-		new(WorktreeAssigned), new(WorktreePrepared), new(MergeAttempted), new(BranchRemoved), new(Verified), new(VerifyOutdated),
-		new(CommentSaved), new(CommentsSent), new(WinnerPicked),
+		new(WorktreeAssigned), new(WorktreePrepared), new(MergeAttempted), new(BranchRemoved), new(PullRequestOpened),
+		new(Verified), new(VerifyOutdated),
+		new(CommentSaved), new(RemarkSaved), new(CommentsSent), new(WinnerPicked),
 		new(TodosUpdated), new(FactsAdded),
 	}
 }

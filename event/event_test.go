@@ -51,9 +51,11 @@ const wireFormat = `"type":"session_opened","session":{"id":"i","dir":"/d","titl
 "type":"prepared","agent":"a"
 "type":"merged","agent":"a","text":"conflict","by_user":true,"refusal":{"reason":"r","detail":"d"}
 "type":"branch_removed","agent":"a"
+"type":"pull_request_opened","agent":"a","url":"u"
 "type":"verified","agent":"a","check":{"command":"c","exit_code":0,"tail":""},"fingerprint":"f"
 "type":"verify_void","agent":"a"
 "type":"comment_saved","agent":"a","comment":{"file":"f","line":1,"code":["+c"],"text":"t"}
+"type":"remark_saved","agent":"a","text":"t"
 "type":"comments_sent","agent":"a","comments":[{"file":"f","line":0,"text":"t"}],"note":"n","to":"a","text":"t","base":"b","tip":"c"
 "type":"winner_picked","agent":"a","winner":"w"
 "type":"todos","agent":"a","todos":[{"text":"t","status":"pending"}]

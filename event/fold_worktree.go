@@ -15,6 +15,8 @@ func (s *State) applyWorktree(a *Agent, e Event) {
 		s.applyMerge(a, b)
 	case *BranchRemoved:
 		a.BranchRemoved = true
+	case *PullRequestOpened:
+		a.PullRequest = b.URL
 	case *Verified:
 		a.Check, a.CheckedSeq, a.CheckedFingerprint = b.Check, e.Seq, b.Fingerprint
 	case *VerifyOutdated:

@@ -36,6 +36,11 @@ type CommentSaved struct {
 	Comment Comment `json:"comment"`
 }
 
+// RemarkSaved stores the remark on the whole of an agent's diff that the user has not sent yet. It replaces the former one.
+type RemarkSaved struct {
+	Text string `json:"text"`
+}
+
 // CommentsSent records that the user has sent back comments on an agent's diff.
 type CommentsSent struct {
 	Comments []Comment `json:"comments,omitempty"`
@@ -58,6 +63,9 @@ type WinnerPicked struct {
 // Type returns "comment_saved".
 func (*CommentSaved) Type() string { return "comment_saved" }
 
+// Type returns "remark_saved".
+func (*RemarkSaved) Type() string { return "remark_saved" }
+
 // Type returns "comments_sent".
 func (*CommentsSent) Type() string { return "comments_sent" }
 
@@ -70,6 +78,8 @@ type Review struct {
 	// Unsent has the comments on the agent's diff that have not been sent, and Sent the latest that have.
 	Unsent []Comment
 	Sent   *CommentsSent
+	// Remark is what the user has written about the whole diff, and has not sent.
+	Remark string
 
 	// Due is set if the agent must run again, because of comments or a pick. That is so for the
 	// agent that they are for, and for the flows that have its work on their branches.
@@ -108,8 +118,12 @@ func (s *State) applyReview(a *Agent, e Event) {
 	switch b := e.Body.(type) {
 	case *CommentSaved:
 		a.Review.save(b.Comment)
+	case *RemarkSaved:
+		a.Review.Remark = b.Text
 	case *CommentsSent:
-		a.Review.Sent = b
+		if a.Review.Sent = b; b.Note == a.Review.Remark {
+			a.Review.Remark = ""
+		}
 		a.Review.Unsent = slices.DeleteFunc(slices.Clone(a.Review.Unsent), func(c Comment) bool {
 			return slices.ContainsFunc(b.Comments, func(sent Comment) bool { return sent.SamePlace(c) && sent.Text == c.Text })
 		})

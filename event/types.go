@@ -87,6 +87,9 @@ func (*MergeAttempted) Type() string { return "merged" }
 // Type returns "branch_removed".
 func (*BranchRemoved) Type() string { return "branch_removed" }
 
+// Type returns "pull_request_opened".
+func (*PullRequestOpened) Type() string { return "pull_request_opened" }
+
 // Type returns "delay".
 func (*DelayChanged) Type() string { return "delay" }
 

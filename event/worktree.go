@@ -33,6 +33,11 @@ type MergeRefusal struct {
 // BranchRemoved records that an agent's branch no longer exists, as after `cadre clean`.
 type BranchRemoved struct{}
 
+// PullRequestOpened records the address of the latest pull request that has an agent's work.
+type PullRequestOpened struct {
+	URL string `json:"url"`
+}
+
 // Verified records a run of the verify command on the files that an agent shares with its children.
 type Verified struct {
 	Check *Check `json:"check"`

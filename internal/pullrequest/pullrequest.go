@@ -6,6 +6,7 @@ package pullrequest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -76,7 +77,17 @@ func (p *Publisher) Open(ctx context.Context, id string) (Opened, error) {
 		return opened, fmt.Errorf("the branch %s has been pushed, but its pull request could not be written; run the command again once this is solved: %w", plan.Head, err)
 	}
 	state.Plan = nil
-	return opened, state.save()
+	return opened, errors.Join(state.save(), p.noteAddress(ctx, state.Pushed.Trees, opened.URL))
+}
+
+// noteAddress saves a pull request's address with its trees, where their session finds it even if it is not open now.
+func (p *Publisher) noteAddress(ctx context.Context, trees []worktree.Tree, url string) error {
+	for _, t := range trees {
+		if _, err := p.checkout.Notes().Update(ctx, t, func(notes *worktree.Notes) { notes.PullRequest = url }); err != nil {
+			return fmt.Errorf("the pull request %s exists, but its address could not be saved: %w", url, err)
+		}
+	}
+	return nil
 }
 
 // commitAndPush publishes the planned commits, and returns the body that describes them.

@@ -9,8 +9,8 @@ import (
 	"github.com/cadre/cadre/internal/worktree"
 )
 
-// A BranchSet is what a session's journal says about some of its branches. The user can merge, undo
-// and remove branches with cadre's commands or with git, and neither writes to the journal.
+// A BranchSet is what a session's journal says about some of its branches. The user can merge, undo,
+// publish and remove branches with cadre's commands or with git, and neither writes to the journal.
 type BranchSet struct {
 	session string
 	owners  []event.Agent
@@ -79,6 +79,9 @@ func (s BranchSet) Compare(ctx context.Context, checkout *worktree.Checkout) (up
 		}
 		if status := correctedStatus(a, now); status != "" {
 			bodies = append(bodies, &event.MergeAttempted{Status: status, ByUser: true})
+		}
+		if notes, err := checkout.Notes().Get(worktree.Tree(*a.Worktree)); err == nil && notes.PullRequest != "" && notes.PullRequest != a.PullRequest {
+			bodies = append(bodies, &event.PullRequestOpened{URL: notes.PullRequest})
 		}
 		if !exists {
 			bodies = append(bodies, new(event.BranchRemoved))

@@ -31,6 +31,8 @@ type BranchCard struct {
 	Action   string          `json:"action,omitempty" doc:"The label of the button that merges. It is missing if the branch cannot be merged."`
 	Removed  bool            `json:"removed,omitempty" doc:"The branch no longer exists, so it has no diff."`
 
+	PullRequest string `json:"pull_request,omitempty" doc:"The address of the latest pull request that has the branch's work."`
+
 	Refusal *event.MergeRefusal `json:"refusal,omitempty" doc:"Why the latest attempt did not merge the branch."`
 }
 
@@ -42,7 +44,7 @@ func BranchCardOf(s *event.State, a *event.Agent, crashed bool) *BranchCard {
 	}
 	last := s.LastOnBranch(a)
 	cutOff := last.Crashed || crashed && last.Status.Live()
-	c := &BranchCard{Badge: MergeBadge(a), Removed: a.BranchRemoved}
+	c := &BranchCard{Badge: MergeBadge(a), Removed: a.BranchRemoved, PullRequest: a.PullRequest}
 	if !cutOff {
 		c.Evidence = cmp.Or(last.Evidence, a.Evidence)
 	}

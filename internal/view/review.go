@@ -16,6 +16,8 @@ type Review struct {
 
 	Unsent []event.Comment `json:"unsent" doc:"The comments that have not been sent."`
 	To     string          `json:"to" doc:"The agent that would read them."`
+	// Remark is the unsent remark of the terminal UI. The console keeps its own with its other drafts.
+	Remark string `json:"-"`
 
 	Sent    []string `json:"sent,omitempty" doc:"The latest comments that were sent, each with its place."`
 	Answer  string   `json:"answer,omitempty" doc:"What the agent said to them."`
@@ -24,7 +26,7 @@ type Review struct {
 
 // NewReview returns the review of the agent a. since is nil if the changes since the latest comments are not known.
 func NewReview(s *event.State, a *event.Agent, whole string, since *string) *Review {
-	r := &Review{Agent: a.Name, Diff: whole, Unsent: append([]event.Comment{}, a.Review.Unsent...)}
+	r := &Review{Agent: a.Name, Diff: whole, Remark: a.Review.Remark, Unsent: append([]event.Comment{}, a.Review.Unsent...)}
 	sent := a.Review.Sent
 	if sent == nil || s.Agent(sent.To) == nil {
 		return r

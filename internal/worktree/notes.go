@@ -43,6 +43,8 @@ type Notes struct {
 	VerifyFailed bool `json:"verify_failed,omitempty"`
 	// Fate says whether an attempt in a best of N was "taken" or has "lost".
 	Fate string `json:"fate,omitempty"`
+	// PullRequest is the address of the latest pull request that has the tree's work.
+	PullRequest string `json:"pull_request,omitempty"`
 }
 
 // existingIgnored returns the files in n.Ignored that still exist in t's directory.

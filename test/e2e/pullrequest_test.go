@@ -179,3 +179,11 @@ func TestConsoleAsksBeforeItOpensAPullRequest(t *testing.T) {
 	page.sees(".evidence .callout", "changes in .env")
 	f.sh("git log -1 --format=%B").stdout.has("Add a price\nChecked")
 }
+
+func TestASessionShowsAPullRequestFromTheCommandLine(t *testing.T) {
+	f := newLab(t, script{"Add a": {write("a", "x"), say("Added.")}}).forge("github.com")
+	f.isolated("Add a").exits(0)
+	f.cadre("pr", "worker-0", "--yes").exits(0)
+	w := f.window(120, 40, "resume").sees("Added.").says("/diff worker-0")
+	w.sees("Changes by worker-0", "Pull request: https://forge.invalid/pull/1").press("q").sees("!Changes by").quits()
+}

@@ -42,6 +42,9 @@ func (e *evidenceBlock) draw(c canvas) []string {
 	if latest && (a.Merge != "" || a.BranchRemoved) {
 		body = append(body, c.phrase(view.MergeOutcome(a)))
 	}
+	if card.PullRequest != "" {
+		body = append(body, paint.Break("Pull request: "+paint.Line(card.PullRequest), width-4)...)
+	}
 	if latest && a.Unmerged() && !e.aboveDiff {
 		next := []string{"/diff " + paint.Line(a.Name), "", "/merge " + paint.Line(a.Name), ""}
 		if a.IsBestOf() {

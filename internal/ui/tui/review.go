@@ -25,8 +25,6 @@ type reviewPage struct {
 	// cursor is an index in rows. The selection reaches from anchor to cursor, or anchor is -1.
 	cursor, anchor int
 	editor         *commentEditor // nil unless the user is writing
-	// remark is what the user has written about the whole diff, and has not sent.
-	remark string
 }
 
 func (s *pageStack) showReview(r command.Result) {
@@ -71,18 +69,28 @@ func (p *reviewPage) commentAt(row int) int {
 }
 
 // store adds, replaces or removes a comment in the session, and reports whether that worked.
-// It waits for one commit of the journal, so that the next key finds the comment stored.
 func (p *reviewPage) store(c event.Comment) bool {
+	return p.save(func(r *cadre.Review) error { return r.Comment(c) })
+}
+
+// storeRemark is like store, for the remark on the whole diff.
+func (p *reviewPage) storeRemark(text string) bool {
+	return p.save(func(r *cadre.Review) error { return r.SaveRemark(text) })
+}
+
+// save waits for one commit of the journal, so that the next key finds the change stored.
+func (p *reviewPage) save(change func(*cadre.Review) error) bool {
 	core := p.pages.sessions.current.core
 	review, err := cadre.OpenReview(core, p.Agent)
 	if err == nil {
-		err = review.Comment(c)
+		err = change(review)
 	}
 	if err != nil {
 		p.pages.flash.showError(err)
 		return false
 	}
 	core.View(func(s *event.State) { p.Unsent = s.Agent(p.Agent).Review.Unsent })
+	p.Remark = review.Remark()
 	if to, err := review.Recipient(); err == nil {
 		p.To = to
 	}

@@ -79,8 +79,15 @@ func (p *reviewPage) draw(c canvas, height int) []string {
 	if p.Since != "" && !p.whole {
 		title += " since your comments"
 	}
+	var unsent []string
 	if n := len(p.Unsent); n > 0 {
-		state = c.Amber.Of(event.Count(n, "comment") + " to send")
+		unsent = append(unsent, event.Count(n, "comment"))
+	}
+	if p.Remark != "" {
+		unsent = append(unsent, "a remark")
+	}
+	if unsent != nil {
+		state = c.Amber.Of(strings.Join(unsent, " and ") + " to send")
 	}
 	if !p.follow {
 		state = join(state, paint.Faint.Of("↓ more"))

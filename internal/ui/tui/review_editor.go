@@ -22,7 +22,7 @@ type commentEditor struct {
 func newCommentEditor(p *reviewPage, c *event.Comment) *commentEditor {
 	e := &commentEditor{page: p, field: newField(), comment: c}
 	e.field.SetVirtualCursor(true) // The box scrolls with the diff, so the frame cannot tell where it is.
-	text := p.remark
+	text := p.Remark
 	switch {
 	case c != nil:
 		e.field.Placeholder, text = "What should change here?", c.Text
@@ -59,9 +59,10 @@ func (e *commentEditor) update(msg tea.Msg) {
 			return
 		}
 	case key == "enter":
+		p.storeRemark(e.field.Value()) // The command has the text too, so it is sent even if this fails.
 		p.pages.runCommand("revise", strings.TrimSpace(p.Agent+" "+e.field.Value()))
 	default:
-		p.remark = e.field.Value()
+		p.storeRemark(e.field.Value())
 	}
 	p.editor, p.anchor = nil, -1
 }

@@ -35,6 +35,7 @@ func showDiff(ctx context.Context, in Input) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	_ = in.Session.RefreshBranches(ctx, in.Args) // If this fails, the page only lacks news from outside the session.
 	review, err := ReadReview(ctx, in.Session, in.Args)
 	return Result{Title: "Changes by " + in.Args, Lines: warning, Diff: diff, Agent: in.Args, Review: review}, err
 }

@@ -40,10 +40,12 @@ func pullRequest(ctx context.Context, in Input) (Result, error) {
 		return result, err
 	}
 	pr, err := repository.OpenPullRequest(ctx, *planID)
-	if err == nil {
-		result.Lines = append(result.Lines, view.Span{Text: DescribeOpened(pr), Tone: view.Good})
+	if err != nil {
+		return result, err
 	}
-	return result, err
+	_ = in.Session.RefreshBranches(ctx) // This puts the link on the branches' cards. If it fails, the next refresh does.
+	result.Lines = append(result.Lines, view.Span{Text: DescribeOpened(pr), Tone: view.Good})
+	return result, nil
 }
 
 // DescribePlan returns what the user is shown and asked before a pull request is published.

@@ -74,7 +74,12 @@ func showAttempts(ctx context.Context, in Input) (Result, error) {
 
 func revise(_ context.Context, in Input) (Result, error) {
 	agent, note := firstWord(in.Args)
-	return reviewJob(in.Session, agent, func(ctx context.Context, r *cadre.Review) (*cadre.Result, error) { return r.Send(ctx, note) })
+	return reviewJob(in.Session, agent, func(ctx context.Context, r *cadre.Review) (*cadre.Result, error) {
+		if note == "" && in.Terminal { // Only the terminal UI shows the saved remark.
+			return r.Send(ctx, r.Remark())
+		}
+		return r.Send(ctx, note)
+	})
 }
 
 func pick(_ context.Context, in Input) (Result, error) {

@@ -6,7 +6,7 @@ import { Code } from "./code.js";
 import { count } from "./format.js";
 import { useAction, useGet, visits } from "./hooks.js";
 import { Callout, Chip, Empty, Fold, Icon, Paged, Problem } from "./parts.js";
-import { usePullRequest } from "./pullrequest.js";
+import { PullRequestLink, usePullRequest } from "./pullrequest.js";
 import { Review } from "./review.js";
 import { link, withAgent } from "./route.js";
 import { tree } from "./store.js";
@@ -79,6 +79,7 @@ export function Evidence({ agent: worker, open }) {
           <p class="meta">
             <${Chip} icon="git-branch">${card.name}<//>
             ${evidence && html`<span>${count(evidence.commits, "commit")} on <code>${evidence.base.slice(0, 7)}</code></span>`}
+            <${PullRequestLink} url=${card.pull_request} />
           </p>
         </div>
         <span role="status">${badge && html`<span class="badge ${badge.tone}"><${Icon} name="git-merge" />${badge.label}</span>`}</span>

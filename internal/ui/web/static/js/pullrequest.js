@@ -20,3 +20,9 @@ export function usePullRequest(agent) {
     <${Output} reply=${reply} onClose=${() => setReply()} />`;
   return { button, panel };
 }
+
+// The address is what gh or glab has printed, so only a web address becomes a link.
+export function PullRequestLink({ url = "" }) {
+  const number = url.match(/\d+$/)?.[0];
+  return /^https?:\/\//.test(url) && html`<a href=${url} title=${url} target="_blank" rel="noreferrer">Pull request${number && ` #${number}`}</a>`;
+}
