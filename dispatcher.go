@@ -31,7 +31,7 @@ type dispatcher struct {
 	announced bool
 	// renamed is set until the agents have been told that the directory has a new path. It is guarded by busy.
 	renamed rename
-	// raised is guarded by busy.
+	// raised has the limits that the user has raised for a root agent. It is guarded by busy.
 	raised raisedAgent
 }
 
@@ -48,8 +48,8 @@ func (d *dispatcher) whileIdle(f func() error) error {
 	return f()
 }
 
-// runJob calls prepare, and then the function that prepare returns. That function fails only
-// if the journal cannot be written.
+// runJob calls prepare, runs the job that prepare returns, and returns the job's result. An error
+// from run means that the journal could not be written, and becomes part of the result.
 func (d *dispatcher) runJob(prepare func() (run func() error, err error)) (r *Result, err error) {
 	err = d.whileIdle(func() error {
 		run, err := prepare()

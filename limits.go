@@ -7,10 +7,10 @@ import (
 	"github.com/cadre/cadre/event"
 )
 
-// RaiseLimits raises the limits that are set in to, among MaxCost, MaxTokens, MaxTurns, MaxSpawns
-// and Checkpoint. It raises those of the session, and those that the latest job's root agent has
-// from its definition. It never lowers a limit or adds one. [Session.Continue] then goes on with a
-// job that has reached a limit.
+// RaiseLimits raises MaxCost, MaxTokens, MaxTurns, MaxSpawns and Checkpoint to the values in to,
+// where those are set. It raises the session's limits, and those in the definition of the latest
+// job's root agent. It never lowers a limit or adds one. [Session.Continue] then goes on with a job
+// that has reached a limit.
 func (s *Session) RaiseLimits(to Settings) error {
 	d := &s.jobs
 	return d.whileIdle(func() error {
@@ -51,8 +51,8 @@ func (d *dispatcher) raiseSessionLimits(to Settings) {
 	runtime.Supervisor.SetLimits(limits.Budget, limits.MaxSpawns)
 }
 
-// raise sets a limit to a higher value, and returns that value. It returns nil if to is nil or not
-// higher, or if the limit is zero, which means that there is none.
+// raise sets *limit to *to, and returns the new value. It changes nothing and returns nil if to is
+// nil or not higher, or if *limit is zero, which means unlimited.
 func raise[T ~int | ~int64 | ~float64](limit, to *T) *T {
 	if to == nil || *limit == 0 || *to <= *limit {
 		return nil
@@ -61,7 +61,8 @@ func raise[T ~int | ~int64 | ~float64](limit, to *T) *T {
 	return new(*to)
 }
 
-// A raisedAgent has the raised limits of a root agent, which the journal records when the agent is resumed.
+// A raisedAgent holds the limits that the user has raised for a root agent. They reach the journal
+// only when the agent is resumed.
 type raisedAgent struct {
 	name  string
 	spawn event.Spawn

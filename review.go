@@ -23,8 +23,8 @@ type Review struct {
 	agent   string
 }
 
-// OpenReview returns the review of the named agent. For an agent that
-// worked in another agent's worktree, it returns the review of that agent.
+// OpenReview returns the review of the named agent. If the agent worked in another agent's
+// worktree, it returns the review of the worktree's owner.
 func OpenReview(s *Session, agent string) (r *Review, err error) {
 	s.View(func(state *event.State) {
 		if a := state.Agent(agent); a == nil {
@@ -192,7 +192,8 @@ func (r *Review) checkResume(ctx context.Context, a *event.Agent) error {
 		path = state.ReviewPath(state.Agent(a.Name))
 		above = path[len(path)-1].Parent
 	})
-	// Only an agent that runs can replace its own worktree.
+	// The ancestors will not run, so they cannot recreate their worktrees. Their branches must still
+	// exist.
 	for ; above != ""; above = s.agent(above).Parent {
 		if ancestor := s.agent(above); ancestor.Worktree != nil {
 			if _, _, err := r.version(ctx, ancestor); err != nil {

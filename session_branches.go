@@ -31,7 +31,9 @@ func (s *Session) Merge(ctx context.Context, agent string, options ...MergeOptio
 	merges, err := repository.askingThrough(s).Merge(ctx, list, options...)
 	for _, b := range list {
 		if i := slices.IndexFunc(merges, func(m Merge) bool { return m.Tree == b.Tree }); i >= 0 {
-			outcome := merges[i].Outcome // What is left behind is not a reason for a refusal, and the agent's notes have it.
+			// Leave out the remark on files left behind. It is no reason for a refusal, and the agent's
+			// notes have it.
+			outcome := merges[i].Outcome
 			outcome.Detail = strings.TrimRight(strings.TrimSuffix(outcome.Detail, merges[i].LeftBehind), "\n")
 			s.runtime.Sites.RecordUserMerge(outcome, merges[i].Summary)
 		} else if err != nil {

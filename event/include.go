@@ -5,8 +5,9 @@ import "slices"
 // IncludeCallID is the id of the call that runs an [Include]. The call is not in the transcript.
 const IncludeCallID = "include"
 
-// An Include is a file to read or a shell command to run for a message of the user. The agent's own
-// tools do that before its next request, under its rules. Exactly one field is set.
+// An Include is a file that the user's message attaches with @, or a shell command that it runs
+// with !. The agent's own tools read or run it before the next request, under the agent's rules.
+// Exactly one field is set.
 type Include struct {
 	// File is a path. If there is no such file, the include is ignored.
 	File string `json:"file,omitempty"`
@@ -25,7 +26,7 @@ type Included struct {
 	Failed bool `json:"failed,omitempty"`
 }
 
-// PendingIncludes are the includes of the messages that an agent has read, until their results have been added.
+// PendingIncludes are the includes that still lack a result, from messages that an agent has read.
 type PendingIncludes struct {
 	List []Include
 	// Started is set once a command has started, which a resume must not run again.

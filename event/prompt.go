@@ -34,7 +34,8 @@ type ForkSource struct {
 	Until time.Time `json:"until"`
 }
 
-// Covers reports whether what the session id did at a given time is part of s's conversation.
+// Covers reports whether s's conversation includes what happened at the given time in the session
+// named id. It does if that session is s itself, or if s was forked from it after that time.
 func (s *Session) Covers(id string, at time.Time) bool {
 	for _, source := range s.ForkedFrom {
 		if source.ID == id {

@@ -9,8 +9,8 @@ type RemoteTaskStarted struct {
 	BilledUSD float64 `json:"billed_usd,omitempty"`
 }
 
-// after returns the open task once b has been billed. If cadre crashes before
-// it records the reply, the task is followed again, and must not be billed twice.
+// after returns t with the cost of b added. If cadre crashes before it records the reply, a resume
+// follows the task again, and must not bill that cost twice.
 func (t *RemoteTaskStarted) after(b *Billed) *RemoteTaskStarted {
 	if t == nil || b.Bill == nil || b.Bill.Cost == nil {
 		return t

@@ -9,8 +9,9 @@ import (
 type Comment struct {
 	// File is the file's path from the root of the repository.
 	File string `json:"file"`
-	// Line is the number of the last of the lines, or 0 for a comment on the whole file.
-	// The number of a removed line counts in the old file, and any other in the new file.
+	// Line is the number of the last line that the comment is on, or 0 for a comment on the whole
+	// file. A removed line has its number in the old file, and any other line has its number in the
+	// new file.
 	Line int `json:"line"`
 	// Code has the lines as the diff shows them, each with its sign.
 	Code []string `json:"code,omitempty"`
@@ -81,10 +82,10 @@ type Review struct {
 	// Remark is what the user has written about the whole diff, and has not sent.
 	Remark string
 
-	// Due is set if the agent must run again, because of comments or a pick. That is so for the
-	// agent that they are for, and for the flows that have its work on their branches.
+	// Due is set if the agent must run again, because the user has sent comments or picked a winner.
+	// It is set on every agent in the [State.ReviewPath] of their recipient.
 	Due bool
-	// Cause has the comments for which the agent is due or last ran, if any.
+	// Cause has the comments that made the agent run again, or that are about to. It may be nil.
 	Cause *CommentsSent
 	// Apart is set if the user last resumed the agent without its parent. It then reports to the lead.
 	Apart bool
@@ -113,7 +114,8 @@ func (s *State) BranchOwner(a *Agent) *Agent {
 	return a
 }
 
-// applyReview applies an event to the state of the user's review. It must come before the other folds.
+// applyReview applies an event to the state of the user's review. It must be called before the
+// event is applied to the rest of the state.
 func (s *State) applyReview(a *Agent, e Event) {
 	switch b := e.Body.(type) {
 	case *CommentSaved:
@@ -174,7 +176,9 @@ func (s *State) markDue(target *Agent, cause *CommentsSent) {
 	for _, a := range s.ReviewPath(target) {
 		a.Review.Due, a.Review.Cause = true, cause
 		if a.IsBestOf() {
-			a.forgetMerge() // After a refused merge its branch would be rebased, and so leave the base of its attempts.
+			// If the flow's last merge was refused, resuming it would rebase its branch, which would then
+			// no longer share a base with its attempts.
+			a.forgetMerge()
 			if a.Choice != nil && a.Choice.Winner != "" {
 				a.Review.Choice = a.Choice
 			}

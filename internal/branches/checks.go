@@ -22,7 +22,7 @@ import (
 // The caller must close them.
 type Checks struct {
 	*project.Project
-	// Options has the fields set that concern verification and the user's hooks.
+	// Options has only the fields that verification and the user's hooks need.
 	Options worktree.MergeOptions
 }
 

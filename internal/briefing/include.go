@@ -13,7 +13,7 @@ import (
 	"github.com/cadre/cadre/tool"
 )
 
-// These start the message with the result of an include.
+// One of these headings starts each message that has the result of an include.
 const (
 	fileHeading    = event.RuntimeMark + " The user has attached the file %q. The read tool gives:\n"
 	commandHeading = event.RuntimeMark + " The user's message that starts with ! is a shell command for cadre, so do not run it yourself. " +

@@ -8,7 +8,8 @@ import (
 	"time"
 )
 
-// ErrTooOld means that nothing was reverted, because some of the turns may have left the record.
+// ErrTooOld means that nothing was reverted, because some of the turns may be too old to be still
+// on record.
 var ErrTooOld = errors.New("no file was changed, because the record of changes may not reach back that far")
 
 // A Selector reports whether a turn is wanted, given its [Turn.Session] and the time at which it began.

@@ -7,8 +7,8 @@ import (
 	"github.com/cadre/cadre/event"
 )
 
-// SetPurpose gives an agent that works in a worktree the start of its task, for the messages
-// of its commits. That ends at the first blank line, because attached input comes after one.
+// SetPurpose stores the first paragraph of task in s, for the agent's commit messages. Later
+// paragraphs may be attached input. It does nothing unless the agent works in a worktree.
 func SetPurpose(s *event.Spawn, task string) {
 	if !s.InWorktree() {
 		return

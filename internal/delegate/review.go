@@ -49,7 +49,9 @@ func place(c event.Comment) string {
 	}
 }
 
-// describeReview tells the reader of a report that the user, and not the reader, has set the agent to work again.
+// describeReview returns the lines of a's report that say what the user has done in a review:
+// resumed the agent with comments, or picked an attempt. The report's reader did not ask for
+// either.
 func describeReview(a *event.Agent) (lines string) {
 	if sent := a.Review.Cause; sent != nil {
 		said := []string{sent.Note}

@@ -20,9 +20,9 @@ var taskFiles = map[string][]string{
 // scriptExtensions are the extensions of scripts that need not start with #!.
 var scriptExtensions = []string{".sh", ".bash", ".mk", ".py", ".js", ".mjs", ".rb", ".ps1", ".bat", ".cmd"}
 
-// CheckScripts returns an error if command, which runs in dir, names a script that has the path of one of
-// the copy's files in a checkout. It also follows the scripts that those name. Where no mount
-// redirects or hides the checkout, such a script would test the user's files instead of the copy's.
+// CheckScripts returns an error if command, which runs in dir, names a script that refers to one of
+// the worktree's files by its path in the user's checkout. Unless a mount redirects or hides the
+// checkout, such a script would test the user's files. Scripts that a script names are checked too.
 func (r *Redirect) CheckScripts(command, dir string) error {
 	if len(r.Checkouts()) == 0 {
 		return nil
@@ -30,7 +30,8 @@ func (r *Redirect) CheckScripts(command, dir string) error {
 	return r.checkScripts(command, dir, anyPath)
 }
 
-// checkScripts is like CheckScripts for the paths in the copy that count.
+// checkScripts is like CheckScripts, but ignores a path if counts returns false for its counterpart
+// in the worktree.
 func (r *Redirect) checkScripts(command, dir string, counts func(inCopy string) bool) error {
 	scripts := r.appendScripts(nil, command, dir)
 	for i := 0; i < min(len(scripts), maxScripts); i++ {

@@ -8,8 +8,8 @@ import (
 	"github.com/cadre/cadre/internal/supervisor"
 )
 
-// keep ends a best of N with a choice that stands: the user's pick, or the
-// winner from before the user's comments. No judge is asked again.
+// keep ends a best of N whose winner is already decided, without asking a judge. The winner is the
+// user's pick, or the attempt that had won before the user sent comments.
 func (r *run) keep(choice event.Choice, attempts []*event.Agent) (supervisor.Outcome, error) {
 	earlier := choice.Dropped
 	choice.Dropped = make(map[string]string)

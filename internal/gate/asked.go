@@ -31,7 +31,8 @@ func (g *Gate) matchAskedPaths(e tool.Effect) (Rule, bool) {
 			if rule, ok := g.asked.ruleForUse(kind, f, forms); ok {
 				return rule, true
 			}
-			// Git counts as going through the whole checkout, so each git diff would ask.
+			// Skip git, which counts as reading the whole checkout. Otherwise every git diff would need
+			// approval.
 			if dir := forms[len(forms)-1]; f.Use&(shell.Recursive|shell.ThroughGit) == shell.Recursive && paths.IsDir(dir) {
 				if rule, found, _ := g.asked.findInside(kind, dir, f.Use&shell.FollowsLinks != 0); found != "" {
 					return rule, true

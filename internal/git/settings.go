@@ -35,9 +35,9 @@ func mayHaveKeys(patterns string, files ...string) bool {
 	})
 }
 
-// readSettings returns the configuration that applies with gitDir, which must be absolute.
-// It has the files that the repository includes only on some condition, because the condition may
-// hold in another worktree or on another branch.
+// readSettings returns the configuration that applies with gitDir, which must be absolute. It also
+// reads every file that the repository names in an includeIf section, because a condition that is
+// false here may be true in another worktree or on another branch.
 func (c Command) readSettings(ctx context.Context, gitDir string) (settings, error) {
 	c = Command{dir: c.dir, env: c.env}.WithEnv("GIT_DIR=" + gitDir) // so that git names files by absolute paths
 	all, err := c.listSettings(ctx)

@@ -122,8 +122,8 @@ func (c Command) isFoundFromTop(ctx context.Context, gitDir string) bool {
 	return err1 == nil && err2 == nil && found == gitDir
 }
 
-// runByReading describes a setting, or a hook in the directory hooks, that a command which only reads could run.
-// It returns "" if there is none.
+// runByReading describes a setting, or a hook in the directory hooks, that would make a read-only
+// git command run a program. It returns "" if there is none.
 func (all settings) runByReading(hooks string) string {
 	keys, hookNames := readKeys, []string{"post-index-change"}
 	if _, ok := all.find(partialCloneKeys); ok {

@@ -25,8 +25,8 @@ type Options struct {
 	// Base is the branch that is to get the work. The default is the remote's
 	// counterpart of the branch on which the work began, or else the remote's default branch.
 	Base string
-	// All says that the branches are all the work of a session. Such a pull
-	// request remains the same one when the session's agents change.
+	// All is set if the branches are the whole work of a session. The pull request then belongs to
+	// the session, so it is updated even if the set of agents has changed.
 	All bool
 }
 
@@ -64,7 +64,8 @@ type Agent struct {
 	Partial bool `json:"partial,omitempty"`
 }
 
-// Finished reports whether the agent has completed its job. An attempt in a best of N has, whether or not it won.
+// Finished reports whether the agent has completed its job. An attempt that has lost a best of N
+// counts as finished.
 func (a Agent) Finished() bool {
 	return a.Status == event.Completed || a.Status == "taken" || a.Status == "lost"
 }

@@ -93,7 +93,8 @@ func (p *Publisher) noteAddress(ctx context.Context, trees []worktree.Tree, url 
 // commitAndPush publishes the planned commits, and returns the body that describes them.
 func (p *Publisher) commitAndPush(ctx context.Context, state *state, checks branches.Checks) (body string, err error) {
 	plan, options := *state.Plan, checks.Options
-	if plan.Verify == nil || !plan.Verify.Passed { // The body claims no pass that a hook's change could make untrue.
+	// Only a pass has to be verified again if a hook changes files.
+	if plan.Verify == nil || !plan.Verify.Passed {
 		options.Verify = nil
 	}
 	if err = p.checkout.Branches().CommitProposal(ctx, &plan.Proposal, options); err == nil {

@@ -20,8 +20,8 @@ type destination struct {
 	BaseRemote string `json:"base_remote"`
 }
 
-// findDestination returns the destination for work that began on the user's branch of
-// that name, which is empty for a detached HEAD. If base is not empty, it is the base branch.
+// findDestination returns the destination for work that began on the user's branch, which is "" for
+// a detached HEAD. If base is not empty, it overrides the default base branch.
 func (p *Publisher) findDestination(ctx context.Context, branch, base string) (d destination, err error) {
 	if d.PushRemote, d.BaseRemote, err = p.chooseRemotes(ctx, branch); err != nil {
 		return d, err
@@ -41,7 +41,8 @@ func (p *Publisher) findDestination(ctx context.Context, branch, base string) (d
 	return d, err
 }
 
-// setting returns the value of a git setting. A broken configuration has already failed an earlier command.
+// setting returns the value of a git setting. It ignores errors, because a broken configuration
+// would have made an earlier command fail.
 func (p *Publisher) setting(ctx context.Context, key string) string {
 	value, _ := p.user.Config(ctx, key)
 	return value

@@ -11,8 +11,9 @@ import (
 
 const maxSubject = 72
 
-// commitMessage returns the message for the commit of an agent's work, which says what the agent was
-// asked to do. For the lead, and for an agent that has committed before, that is the first line of the latest message.
+// commitMessage returns the message for the commit of an agent's work, which is normally the
+// agent's task. The lead, and an agent that has committed before, use the first line of their
+// latest follow-up message instead.
 func (p *Pool) commitMessage(agent *supervisor.Agent) string {
 	task := cmp.Or(agent.Spawn.Purpose, agent.Spawn.Description, "Work of "+agent.Name)
 	agent.View(func(self *event.Agent) {

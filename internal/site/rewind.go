@@ -8,8 +8,8 @@ import (
 	"github.com/cadre/cadre/event"
 )
 
-// SnapshotBefore returns the files of the lead's worktree as the lead had left them before the event
-// seq. events are the lead's own. It returns nil if the lead has no worktree.
+// SnapshotBefore returns a snapshot of the lead's worktree at the end of its last job before the
+// event numbered seq. It takes the lead's own events, and returns nil if the lead has no worktree.
 func (p *Pool) SnapshotBefore(ctx context.Context, lead *event.Agent, events []event.Event, seq int64) (*event.Base, error) {
 	var latest *event.Evidence
 	for _, e := range events {

@@ -24,8 +24,8 @@ func (d *directory) watchCommand(effects []tool.Effect) *changes.DenyWatch {
 	})
 }
 
-// NoteAllowed notes the writes among effects, which the gate has allowed. Those files then stay
-// even if they have a protected name.
+// NoteAllowed records the writes among effects, which the gate has allowed. A watch does not move
+// those files out of the workspace, even if they have a protected name.
 func (a *Access) NoteAllowed(effects []tool.Effect) {
 	d := a.site.dir()
 	for _, e := range effects {
@@ -88,7 +88,8 @@ func (w *SettingsWatch) MoveNew() {
 	}
 }
 
-// A programGuard also has the sandbox protect the files that existed when a watch began.
+// A programGuard adds to a guard's protected paths the settings files that existed when the watch
+// began.
 type programGuard struct {
 	files.Guard
 	settings *SettingsWatch

@@ -10,8 +10,9 @@ import (
 )
 
 // toolsForChecks returns the tools with which a's agent runs the commands that set up, install and
-// verify the files in d. In ask mode those run outside the sandbox, but only because the user has
-// approved each change. Nobody has approved an external agent's.
+// verify the files in d. In ask mode those commands normally run outside the sandbox, because the
+// user has approved each change. Nobody has approved an external agent's changes, so those are
+// checked in the sandbox.
 func (d *directory) toolsForChecks(a *Access) *tools.Box {
 	if a.Rights.Mode == tool.Ask && d.hasUnreviewedWork(a) {
 		return d.toolsInMode(a, tool.Edit)

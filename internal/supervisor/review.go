@@ -6,9 +6,9 @@ import (
 	"github.com/cadre/cadre/event"
 )
 
-// Review records the user's comments on the work of the named agent, or the user's pick among
-// its attempts. It then runs the agents that this makes due, and returns as Run does.
-// target names the agent that the comments or the pick are for.
+// Review records body, which has the user's comments or pick, as an event of the named agent. It
+// then resumes target, the agent that must act on it, with the flows that have target's work on
+// their branches. It returns as Run does.
 func (s *Supervisor) Review(ctx context.Context, name string, body event.Body, target string) error {
 	_, err := s.runRoot(ctx, func(ctx context.Context) *Agent {
 		s.abandonLatestJob(nil)
@@ -32,10 +32,11 @@ func (c *Children) ResumeDue() {
 	}
 }
 
-// The remaining methods must be called with the supervisor locked.
+// resumeDue and standIn must be called with the supervisor locked.
 
-// resumeDue resumes an agent that is due. The comments are the new job of the agent
-// that they are for. A flow keeps its job, so that it does not retry its failed steps.
+// resumeDue resumes an agent that must run again because of the user's review. The recipient of the
+// comments gets them as a new job. A flow keeps its job, so that it does not retry its failed
+// steps.
 func (s *Supervisor) resumeDue(ctx context.Context, parent *Agent, state *event.Agent) *Agent {
 	sent := state.Review.Cause
 	if sent == nil || sent.To != state.Name {

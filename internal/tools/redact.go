@@ -59,8 +59,9 @@ func (s redactingShell) runRedacted(ctx context.Context, c process.Command, reda
 	return o, nil
 }
 
-// oldestSandbox returns when the oldest sandboxed command that is still running began, or the
-// current time if there is none. A new command can get from such a server what the server can open.
+// oldestSandbox returns the start time of the oldest sandboxed command that is still running, or
+// the current time if there is none. That command may be a server, through which a new command
+// could read the denied files that have been created or replaced since.
 func (s redactingShell) oldestSandbox() time.Time {
 	for _, j := range s.shell.BackgroundJobs() {
 		if j.Command.Sandboxed && j.Running() {

@@ -109,7 +109,7 @@ func (c *BranchCard) assess(owner, last *event.Agent, cutOff bool) {
 	}
 }
 
-// qualifyCheck keeps a check that passed from vouching for more than it has seen.
+// qualifyCheck turns a check that passed into a warning, and adds condition to its label.
 func (c *BranchCard) qualifyCheck(condition string) {
 	if c.Check.Tone == Good {
 		c.Check = Badge{c.Check.Label + ", " + condition, Warn}

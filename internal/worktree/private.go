@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// A passage is a run of lines that is too long for an agent to have written the same by chance.
+// A passage is a run of lines that is long enough to show that an agent has copied it.
 const (
 	passageLines = 3
 	passageBytes = 80
@@ -24,7 +24,8 @@ type privateContent struct {
 	passages    map[string]string // the name of the file that has each uncommitted passage
 }
 
-// privateAtStart returns the branch's private content. What the commit committed has does not count as uncommitted.
+// privateAtStart returns the private content with which the branch started. Changes that are in the
+// commit named by committed do not count as uncommitted.
 func (h branchHistory) privateAtStart(ctx context.Context, committed string) (privateContent, error) {
 	// A branch that starts from another agent's has the snapshots further back in its history.
 	log := []string{"log", "-z", "--format=", "--name-only", "--no-renames", "--no-show-signature", committed + ".." + h.Base}

@@ -118,7 +118,8 @@ func (m *merger) propose(ctx context.Context, onto revision, cand candidate, ups
 	return revision{commit, merged.Tree}, Outcome{Tree: cand.Tree, Status: AsCommits}, err
 }
 
-// replayPublic is like replay, but squashes the commits if one of them has a private copy that a later one removes.
+// replayPublic is like replay, but squashes the commits if any but the last has a copy of private
+// content, so that the published history does not keep it.
 func (h branchHistory) replayPublic(ctx context.Context, committer git.Identity, onto revision, want string, private privateContent) (string, error) {
 	commits, err := h.commitsAfter(ctx, h.Base)
 	if err != nil {

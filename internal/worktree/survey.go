@@ -59,8 +59,9 @@ type survey struct {
 }
 
 // takeSurvey saves the survey of a worktree that has just been checked out into a directory with no
-// files. earlierDirs lists the empty directories that it had. known is a layout that may fit, or nil.
-// If it fails, all directories are read each time.
+// files. earlierDirs lists the empty directories that were there before. known, which may be nil,
+// is reused if it is the layout of the same commit. If takeSurvey fails, there is no survey, and
+// each search for new files reads all directories.
 func (w *lockedBranch) takeSurvey(ctx context.Context, known *layout, earlierDirs []string) {
 	c := w.checkout
 	pristine, err := os.Stat(w.gitFile(pristineFile))
@@ -164,7 +165,8 @@ func (c *Checkout) mayBeUntracked(ctx context.Context, cmd git.Command) []string
 	if err == nil && !s.describes(c.IndexFile()) {
 		unstaged, err = git.Index{Git: cmd}.DeletedSince(ctx, s.commit)
 	}
-	// Git fails if all the paths are inside one directory that it lists, which .git prevents.
+	// Git fails if all the paths are inside one directory that it lists. Adding .git to the paths
+	// avoids that.
 	paths := slices.Concat([]string{".git"}, found.extra, unstaged)
 	if err != nil || len(paths) > maxPathArguments {
 		return nil

@@ -100,8 +100,8 @@ func (x *exchange) serve() {
 	x.finish(result, err)
 }
 
-// withhold reports a call with a marker, and gives the program time to leave. If the response
-// broke off first, the program would repeat the request.
+// withhold reports that the model has put a secret's marker in a tool call, and gives the program
+// time to disconnect. If the response broke off first, the program would repeat the request.
 func (x *exchange) withhold() {
 	if x.config.CallDenied == nil {
 		return

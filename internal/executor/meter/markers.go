@@ -15,11 +15,12 @@ var argumentFields = strings.Fields(`partial_json arguments input args action op
 // maxMarker is more than the length of any marker.
 const maxMarker = 128
 
-// A markerGuard passes a response on, until the model puts the marker of a secret in a call. The
-// program would not ask before it wrote the marker over the real value, so it never gets the end of that call.
+// A markerGuard forwards a response until a tool call in it contains a marker, which is the
+// placeholder for a redacted secret. The program could write the marker over the real secret
+// without asking, so the rest of the response is dropped.
 type markerGuard struct {
 	http.ResponseWriter
-	// found is set once a call has contained a marker.
+	// found is set once a tool call has contained a secret's marker.
 	found bool
 	// held is the part of the response that has not been checked.
 	held []byte
@@ -27,7 +28,8 @@ type markerGuard struct {
 	arguments string
 }
 
-// Write passes on each whole line of a stream of events. Any other response waits for release.
+// Write checks and forwards a streamed response line by line. It holds a plain JSON response until
+// release is called.
 func (g *markerGuard) Write(p []byte) (int, error) {
 	g.held = append(g.held, p...)
 	for !g.holdsJSON() {

@@ -36,9 +36,10 @@ type parser struct {
 	at   int
 	// free has nodes that are allocated and not yet used.
 	free []node
-	// pending has the children of all the objects and arrays that have not ended.
+	// pending has the children read so far of each object or array that is still open.
 	pending []*node
-	// names has recent names by a hash, because a conversation uses a few names thousands of times.
+	// names caches recent field names, indexed by a hash, because a conversation uses a few names
+	// thousands of times.
 	names [64]string
 }
 
@@ -140,7 +141,8 @@ func (p *parser) name(object *node) (string, error) {
 		*recent = string(text)
 		return *recent, nil
 	}
-	// The object is encoded again, so that the provider cannot read the name differently.
+	// The name has an escape or is not ASCII, so the provider might decode it differently. Have the
+	// object encoded again, instead of forwarding its original text.
 	object.parsed = false
 	name, _ := jsontext.AppendUnquote(nil, quoted) // Invalid UTF-8, the only possible error, is replaced.
 	return string(name), nil

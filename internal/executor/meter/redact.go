@@ -58,8 +58,8 @@ func (r *redactor) redact(body *node, api *protocol) {
 	}
 }
 
-// redactContent redacts n and everything in it. If isData is set, the names in n are a tool's own,
-// and mean nothing to the provider.
+// redactContent redacts n and everything in it. If isData is set, n is part of a tool's output, so
+// no field is skipped because of its name.
 func (r *redactor) redactContent(n *node, isData bool) {
 	if n.text[0] == '"' {
 		r.redactString(n)
@@ -75,8 +75,9 @@ func (r *redactor) redactContent(n *node, isData bool) {
 	}
 }
 
-// isOpaque reports whether n is an encoded file, or something that the model has written. The
-// provider has the latter already, and checks the signatures in it.
+// isOpaque reports whether n must not be redacted, because it is an encoded file or the model's own
+// output. The provider has seen that output already, and rejects it if its signatures no longer
+// match.
 func isOpaque(n *node) bool {
 	for _, field := range n.children {
 		switch value := field.text; field.name {

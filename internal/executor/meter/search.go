@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// searchMarks are what a response contains once the provider has searched the web. Inside a string,
-// such as the model's own text, their quotes would be escaped.
+// searchMarks are the JSON strings that show that the provider has searched the web. Each includes
+// its quotes, so it cannot match the model's own text, in which quotes are escaped.
 var searchMarks = strings.Fields(`"web_search_tool_result" "web_search_call" "webSearchQueries"`)
 
 // A searchSpotter passes a response on, and notices whether the provider has searched the web for it.

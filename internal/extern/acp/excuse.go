@@ -9,11 +9,11 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// maxExcuse is the length in bytes above which a reply is taken for an answer, whatever it says.
+// maxExcuse is the length in bytes above which a reply always counts as an answer.
 const maxExcuse = 600
 
-// excuses returns the patterns of the replies with which a program says that it cannot work. Each
-// matches the start of a sentence.
+// excuses returns the patterns for an excuse, which is a reply that says that the program needs a
+// login or has reached a usage limit. Each matches the start of a sentence.
 var excuses = sync.OnceValues(func() (login, limit *regexp.Regexp) {
 	compile := func(says string) *regexp.Regexp {
 		const start = `(?i)(?:^|[.!:·∙\n] *)\W{0,8}(?:your? (?:are |have |is )?|you['’](?:re|ve) )?`
@@ -35,7 +35,7 @@ func (p *Program) CheckReply(task, reply string) error {
 		return nil
 	}
 	reply = strings.TrimSpace(ansi.Strip(reply))
-	// No excuse is one word, and the patterns take time to compile.
+	// A one-word reply cannot match, so it is not worth compiling the patterns for it.
 	if !strings.Contains(reply, " ") || strings.Contains(task, reply) {
 		return nil
 	}

@@ -92,8 +92,9 @@ type outcomeRequest struct {
 	Key string `header:"Idempotency-Key" required:"true"`
 }
 
-// routeOutcome adds a route that does nothing, so it is reached only with a key that is new.
-// Its reply is kept like any other, which stops a delayed request with that key from being carried out.
+// routeOutcome adds the route with which a client asks what became of an earlier request. For a
+// known key, [replyStore.once] replies, so the handler runs only if that request never arrived. The
+// handler's error is kept under the key, so the request is not carried out if it arrives late.
 func routeOutcome(rt router, _ *pool) {
 	handle(rt, operation("POST /v1/outcome", "outcome", "Get the reply to an earlier request with the same Idempotency-Key"), func(context.Context, *outcomeRequest) (Done, error) {
 		return Done{}, problem(http.StatusFailedDependency, "the server has no record of a request with this %s", keyHeader)

@@ -11,8 +11,8 @@ func (ss *sessions) modeCycle() []tool.Mode {
 	return command.ModeCycle(ss.current.core.Project().Settings().Mode)
 }
 
-// cycleMode switches to the next mode. While a job runs, the switch waits in the queue, where
-// the key then changes it.
+// cycleMode switches to the next mode. While a job runs, the switch waits in the queue, and another
+// press of the key replaces it.
 func (r *commandRunner) cycleMode() {
 	q := r.jobs
 	mode := cmp.Or(r.sessions.setup.Mode, r.sessions.current.core.Project().Settings().Mode)

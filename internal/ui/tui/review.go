@@ -47,8 +47,8 @@ func (p *reviewPage) layOut() {
 	p.cursor = max(slices.IndexFunc(p.rows, func(row paint.Change) bool { return row.Kind == '+' || row.Kind == '-' }), 0)
 }
 
-// commentOn returns an empty comment on the rows between two indexes, of which the later must take comments.
-// A selection that spans files is cut to the last of them.
+// commentOn returns an empty comment on the rows between two indexes. The last of those rows must
+// be one that takes comments. A selection that spans files is cut to the last file.
 func (p *reviewPage) commentOn(from, to int) event.Comment {
 	from, to = min(from, to), max(from, to)
 	c := event.Comment{File: p.rows[to].File}
@@ -97,7 +97,8 @@ func (p *reviewPage) save(change func(*cadre.Review) error) bool {
 	return true
 }
 
-// moveTo puts the cursor on the next row in a direction that wanted accepts. If there is none, the page scrolls.
+// moveTo moves the cursor in the direction of step, to the next row that wanted accepts. If there
+// is none, the page scrolls.
 func (p *reviewPage) moveTo(step int, wanted func(row int) bool) {
 	for i := p.cursor + step; i >= 0 && i < len(p.rows); i += step {
 		if wanted(i) {

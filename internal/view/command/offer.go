@@ -14,7 +14,7 @@ type Offer struct {
 	Title string `json:"title"`
 	Text  string `json:"text"`
 	Plan  string `json:"plan,omitempty" doc:"The lead's plan, in Markdown."`
-	// Actions has the command line of each step as its value.
+	// Actions lists the steps. The value of each is the command line that takes the step.
 	Actions []Choice `json:"actions,omitempty" doc:"Each value is a line for POST /v1/input."`
 	// Hint says what else the user can type.
 	Hint string `json:"hint"`
