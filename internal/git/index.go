@@ -1,6 +1,7 @@
 package git
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -76,4 +77,12 @@ func (x Index) Switch(ctx context.Context, from, to string) error {
 		return fmt.Errorf("cannot change the files (the tree %.12s has them as they were): %w", from, err)
 	}
 	return nil
+}
+
+// MayHaveSubmodules reports whether the index in file could have a submodule, without starting git.
+// It looks for the bytes of a submodule's mode, and for the extension that puts entries in a second file.
+func MayHaveSubmodules(file string) bool {
+	const submoduleMode, splitIndex = "\x00\x00\xe0\x00", "link\x00"
+	index, err := os.ReadFile(file)
+	return err != nil || bytes.Contains(index, []byte(submoduleMode)) || bytes.Contains(index, []byte(splitIndex))
 }

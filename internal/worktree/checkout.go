@@ -185,9 +185,10 @@ func (c *Checkout) ignored(ctx context.Context) ([]string, error) {
 	return c.git.List(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 }
 
-// submodules returns the paths of the submodules.
+// submodules returns the paths of the submodules. They include a repository that was
+// added with git add, which .gitmodules does not list.
 func (c *Checkout) submodules(ctx context.Context) (paths []string, err error) {
-	if !exists(c.path(".gitmodules")) {
+	if !git.MayHaveSubmodules(c.IndexFile()) {
 		return nil, nil
 	}
 	entries, err := c.git.ListIndex(ctx)

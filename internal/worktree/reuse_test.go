@@ -153,13 +153,21 @@ func TestAnInterruptedReuseLosesAndMixesNothing(t *testing.T) {
 	}
 }
 
+func TestATreeWithAFileInAnUnlistedSubmoduleIsNotReused(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t, "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),module; git commit -qm more; mkdir module")
+	old, next := r.ended("echo old >module/left"), r.branch("next")
+	r.equal("reused", r.after(old, next), false)
+	r.prints(old.Dir, "cat module/left", "old")
+	r.prints(next.Dir, "find . -name left | wc -l | tr -d ' '", "0")
+}
+
 func TestNewFilesAreFoundInTheDirectoriesOfAReusedTree(t *testing.T) {
 	t.Parallel()
 	r := newRepo(t, `mkdir -p d/e/f g/h i/j k; for dir in d/e/f g/h i/j k; do echo x >$dir/x; done; echo x >k/tracked.log
 		git add -Af; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),g/h/module; git commit -qm more; mkdir g/h/module`)
-	old, next := r.ended("echo old >g/h/module/left"), r.branch("next")
+	old, next := r.ended("echo old >k/x"), r.branch("next")
 	r.equal("reused", r.after(old, next), true)
-	r.prints(next.Dir, "find . -name left | wc -l | tr -d ' '", "0")
 	// No time that a program can set shows these changes.
 	found := r.work(next, `cp -a d/e/f ~/f; echo new >d/e/f/new; echo out >d/e/f/out.log; touch -r ~/f d/e/f
 		cp -a i/j i/copy; echo new >i/copy/new; rm -r i/j; mv i/copy i/j; git rm -q --cached k/x k/tracked.log`)
