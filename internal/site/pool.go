@@ -3,9 +3,6 @@ package site
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -213,31 +210,8 @@ func (d *directory) snapshot(ctx context.Context) (*event.Base, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.setLarge(snapshot.Large)
+	d.setLeftOut(snapshot)
 	return &event.Base{Head: snapshot.Head, Commit: snapshot.Commit, Tree: snapshot.Tree, Target: string(target)}, nil
-}
-
-// setLarge saves the list of files that a snapshot has left out because of
-// their size. The user is told about those of their own files that are new to the list.
-func (d *directory) setLarge(large []string) {
-	p := d.pool
-	p.mu.Lock()
-	added := slices.DeleteFunc(slices.Clone(large), func(name string) bool { return slices.Contains(d.large, name) })
-	d.large = large
-	p.mu.Unlock()
-	if len(added) > 0 && d.parent == nil {
-		p.sup.Notice(fmt.Sprintf("worktrees leave out untracked files over %d MB: %.300s", worktree.MaxUntrackedMB, strings.Join(added, ", ")))
-	}
-}
-
-// missingLarge returns the files that are missing from a worktree because of their size.
-func (d *directory) missingLarge() (missing []string) {
-	d.pool.mu.Lock()
-	defer d.pool.mu.Unlock()
-	for s := d.parent; s != nil; s = s.dir().parent {
-		missing = append(missing, s.dir().large...)
-	}
-	return missing
 }
 
 func (p *Pool) sessionID() (id string) {

@@ -70,8 +70,8 @@ type directory struct {
 
 	// The pool's lock guards these fields.
 	users int
-	// large lists the files that the latest snapshot left out because of their size.
-	large []string
+	// lastSnapshot is kept for its lists of the paths that it left out.
+	lastSnapshot worktree.Snapshot
 }
 
 // The following methods are the defaults for a site whose files are on this machine.

@@ -58,9 +58,10 @@ func (s *worktreeSite) open(a *Access) error {
 	}
 	var newJob bool
 	a.agent.View(func(self *event.Agent) { newJob = self.JobTurns == 0 })
-	if missing := s.missingLarge(); len(missing) > 0 && newJob && !a.Coordinator && !a.agent.Compacting() {
-		a.agent.Record(event.RuntimeMessage(fmt.Sprintf("Untracked files over %d MB are not in your worktree: %.300q",
-			worktree.MaxUntrackedMB, strings.Join(missing, ", "))))
+	if newJob && !a.Coordinator && !a.agent.Compacting() {
+		for _, text := range s.leftOutMessages() {
+			a.agent.Record(event.RuntimeMessage(text))
+		}
 	}
 	return nil
 }
@@ -170,7 +171,7 @@ func (s *worktreeSite) replaceBranch(a *Access, from *worktree.Checkout) (unlock
 	if err != nil {
 		return nil, err
 	}
-	s.parent.dir().setLarge(snapshot.Large)
+	s.parent.dir().setLeftOut(snapshot)
 	if unlock, err = s.createBranch(from, snapshot, ""); err == nil {
 		a.agent.Record(event.RuntimeMessage("Your worktree was cleaned away. You have a new one, with your caller's latest files."))
 	}

@@ -14,7 +14,9 @@ const (
 )
 
 const (
-	blockedDetail     = "these are " + blockedReason + "; move them away, or have the child leave them alone"
+	blockedDetail    = "these are " + blockedReason + "; move them away, or have the child leave them alone"
+	nestedRepoDetail = "these are inside another repository, which worktrees leave out, and a merge would add them to this one; " +
+		"have the child remove them, and change that repository without a worktree"
 	hiddenEditsDetail = "these have edits here that git is told to overlook, which a merge would overwrite; " +
 		"run `git update-index --no-assume-unchanged FILE` or `git update-index --no-skip-worktree FILE`, then merge again"
 )
@@ -88,12 +90,15 @@ func (m *merger) add(ctx context.Context, onto revision, cand *candidate) (revis
 	case merged.Tree == onto.tree:
 		return skip(Nothing, nil, "", nil)
 	}
-	if blocked, err := blockedPaths(ctx, m.checkout, m.start.Tree, merged.Tree); err != nil || len(blocked) > 0 {
-		return skip(Conflict, blocked, blockedDetail, err)
-	}
 	files, err := m.repo.ChangedPaths(ctx, onto.tree, merged.Tree)
 	if err != nil {
 		return onto, err
+	}
+	if nested := filter(files, setOf(m.start.Omitted).covers); len(nested) > 0 {
+		return skip(Conflict, nested, nestedRepoDetail, nil)
+	}
+	if blocked, err := blockedPaths(ctx, m.checkout, m.start.Tree, merged.Tree); err != nil || len(blocked) > 0 {
+		return skip(Conflict, blocked, blockedDetail, err)
 	}
 	if hidden, err := hiddenEdits(ctx, m.checkout, files); err != nil || len(hidden) > 0 {
 		return skip(Conflict, hidden, hiddenEditsDetail, err)

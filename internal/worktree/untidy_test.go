@@ -86,6 +86,31 @@ func TestSubmodules(t *testing.T) {
 	r.prints(r.dir, "cat lib/f", "lib|mine")
 }
 
+func TestARepositoryAddedWithoutGitmodulesIsASubmodule(t *testing.T) {
+	t.Parallel()
+	for _, index := range []string{"--index-version 2", "--index-version 4", "--split-index"} {
+		r := newRepo(t, `git init -q lib; echo lib >lib/f; git -C lib add f; git -C lib commit -qm lib
+			git add lib 2>/dev/null; git commit -qm lib; git update-index `+index)
+		tree := r.spawn("coder-0")
+		r.equal("omitted", r.work(tree, "cat lib/f >c; sleep 0.02; echo child >lib/new").Omitted, []string{"lib"})
+		r.equal("conflicts", r.merges("", "conflict", tree)[0].Files, []string{"lib/new"})
+		r.mentions(r.clean(false), "no commit holds, in lib")
+	}
+}
+
+func TestAMergeAddsNoFileInsideANestedRepository(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t, "git init -q inner; echo mine >inner/f")
+	tree := r.child("coder-0", "mkdir inner; echo child >inner/new; echo >inner.txt")
+	refused := r.merges("", "conflict", tree)[0]
+	r.equal("files", refused.Files, []string{"inner/new"})
+	r.mentions(refused.Detail, "inside another repository")
+
+	r.work(tree, "rm -r inner")
+	r.merges("", "commits", tree)
+	r.prints(r.dir, "git ls-files 'inner*'; ls inner", "inner.txt|f")
+}
+
 func TestLFS(t *testing.T) {
 	t.Parallel()
 	needs(t, "git-lfs", "git lfs version")

@@ -422,6 +422,14 @@ func TestLargeUntrackedFileIsLeftOutAndToldOfOnce(t *testing.T) {
 	has(t, w.mergeLater("general-0")[0].Detail, "no merge will bring its changes in made")
 }
 
+func TestNestedRepositoryIsLeftOutAndToldOfOnce(t *testing.T) {
+	w := newRepo(t, Script{"go": {isolated("child"), isolated("child"), Echo}, "child": {Say("done")}})
+	w.git("init -q inner")
+	w.prompt("go")
+	equal(t, strings.Count(w.notices(), "worktrees leave out untracked nested repositories: inner"), 1)
+	has(t, w.asked("child")[0].Seen(), `nested repositories are not in your worktree: "inner"`)
+}
+
 // mergeLater does what `cadre merge` does.
 func (w *world) mergeLater(name string) []cadre.Merge {
 	branches, err := w.repository().Branches(w.ctx, name)
