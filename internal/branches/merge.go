@@ -119,6 +119,7 @@ func (r *Repository) mergeGroup(ctx context.Context, o origin, trees []worktree.
 	})
 	merges := make([]Merge, len(outcomes))
 	for i, o := range outcomes {
+		o.Squashed = opts.Squash
 		merges[i] = Merge{Outcome: o, OK: !o.Status.Refused(), Summary: delegate.Describe(o, options.Verify != nil)}
 	}
 	return merges, err

@@ -128,6 +128,9 @@ func Describe(o worktree.Outcome, verified bool) string {
 	}
 	switch files := event.Count(len(o.Files), "file"); o.Status {
 	case worktree.AsCommits:
+		if o.Squashed {
+			return "merged " + files + " in one commit" + how
+		}
 		return "merged " + files + " as commits" + how
 	case worktree.AsEdits:
 		return "merged " + files + " as uncommitted edits" + how

@@ -212,7 +212,11 @@ func RunCheck(ctx context.Context, box *tools.Box, command string, timeout time.
 }
 
 func describeAbort(ctx context.Context, err error) string {
-	return "not run to its end: " + cmp.Or(context.Cause(ctx), err).Error()
+	cause := cmp.Or(context.Cause(ctx), err)
+	if errors.Is(cause, context.Canceled) {
+		return "not run to its end: it was interrupted"
+	}
+	return "not run to its end: " + cause.Error()
 }
 
 // MergeVerdict converts check to the result of a merge's verify function. A

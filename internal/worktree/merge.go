@@ -32,6 +32,8 @@ type Outcome struct {
 	Status Status `json:"status"`
 	// Files lists the files that conflict or, if none does, those that the tree changes.
 	Files []string `json:"files,omitempty"`
+	// Squashed is set if the merge was asked to make one commit of all the work.
+	Squashed bool `json:"-"`
 	// Detail explains a refusal, with the conflicting hunks or the output of verification.
 	Detail string `json:"detail,omitempty"`
 	// Stale has a sentence for each of the checkout's folders of dependencies that the merge has left behind its lock file.

@@ -95,7 +95,7 @@ func TestTheUIRewindsWithTheFiles(t *testing.T) {
 
 	l.write("b.txt", "two\n")
 	l.write("README.md", "my edit\n")
-	w.press("/rewind ").sees("3. put three", "2. put two").press(down, enter)
+	w.says("/rewind").sees("3. put three", "2. put two").press(down, enter)
 	w.rests("before message 2", "put back 2 files from 2 turns", "│ ❯ put two in b.txt", "!put three")
 	equal(t, l.read("a.txt")+l.read("b.txt")+l.read("c.txt")+l.read("README.md"), "one\nmy edit\n")
 	w.press(ctrlC).says("put four in d.txt").rests("write d.txt")
@@ -303,7 +303,9 @@ func TestConsolePlansAttachesAndRewinds(t *testing.T) {
 	page.shows("select[name=Mode]", "plan")
 
 	page.click("textarea", "")
-	page.press("/rewind ")
+	page.press("/rewind")
+	page.sees("[role=option]", "go back to an earlier message")
+	page.press(kb.Enter)
 	page.click("[role=option]", "3. I approve")
 	page.press(kb.Enter)
 	page.sees(".output", "before message 3")
@@ -338,4 +340,17 @@ func TestConsoleSaysThatADeniedFileWasNotAttached(t *testing.T) {
 	page.enter("textarea", "!ls; ls missing")
 	page.sees(".call .code", "No such file")
 	page.inspect("includes")
+}
+
+func TestConsoleDoesNotCoverAnErrorWithThePicker(t *testing.T) {
+	page := newSoleLab(t, obliging).service("--mode=edit").console("")
+	page.enter("textarea", "put one in a.txt")
+	page.stands("lead", "Completed")
+	page.click("textarea", "")
+	page.press("/redo")
+	page.sees("[role=option]", "/redo")
+	page.expected.Store(true)
+	page.press(kb.Enter)
+	page.sees("[role=alert]", "nothing to redo")
+	page.misses("[role=option]", "")
 }

@@ -32,7 +32,7 @@ func TestSquashMakesOneCommitAndLeavesUncommittedWorkAlone(t *testing.T) {
 	l.sh("git log --format=%s; git status --short").stdout.is("Start\nA  staged\n?? draft\n")
 
 	l.cadre("map", "worker", "do {item}", "a", "b", "--isolate", "--mode", "auto").exits(0)
-	l.cadre("merge", "all", "--squash", "--message", "--Add a and b").exits(0).stdout.has("as commits")
+	l.cadre("merge", "all", "--squash", "--message", "--Add a and b").exits(0).stdout.has("in one commit")
 	l.sh("git log --format=%s; git show --format= --name-only; git status --short; cat draft").stdout.is("--Add a and b\nStart\na\nb\nA  staged\n?? draft\nmine\n")
 }
 
@@ -160,7 +160,10 @@ func TestTheUISquashesAndMentionsAnIgnoredFile(t *testing.T) {
 	l := newLab(t, script{"job": {write("a", "x"), write(".env", "K=1"), say("Coded.")}})
 	l.write(".git/info/exclude", ".env\n")
 	w := l.ui("--isolate", "--mode", "auto").says("/run worker job").rests("Coded.")
-	w.says(`/merge worker-0 --squash --message "Don't stop"`).rests("merged 1 file as commits", "sub-agent/worker-0: no merge will bring its changes in .env").quits()
+	w.says(`/merge worker-0 --sqush`).rests("there is no flag --sqush", "│ ❯ /merge worker-0 --sqush").press(ctrlC)
+	w.says(`/merge worker-0 --squash --message`).rests("a value must follow --message", "│ ❯ /merge worker-0 --squash --message")
+	w.says(` "Don't stop"`).rests("merged 1 file in one commit", "sub-agent/worker-0: no merge will bring its changes in .env")
+	w.says("/undo").rests("only your files were put back", "as it does in a merge").quits()
 	l.sh("git log --format=%s").stdout.is("Don't stop\nStart\n")
 }
 

@@ -115,6 +115,12 @@ func TestConsoleReviewsMergesAndOpensAPullRequest(t *testing.T) {
 	page.enter("textarea", "Add tax")
 	page.sees(".markdown", "The tax is on a branch.")
 	page.click(".tabs a", "Changes")
+	page.sees(".gutter", "line 1 of notes.txt")
+	for _, width := range []int64{390, 1360} { // The button that starts a comment covers no code.
+		page.act(chromedp.EmulateViewport(width, 860))
+		page.until(`() => [...document.querySelectorAll(".gutter")].every((button) =>
+			button.getBoundingClientRect().right <= button.parentNode.querySelector("span").getBoundingClientRect().left + 1)`)
+	}
 	page.click(".gutter", "line 1 of notes.txt")
 	page.press("Never mind" + kb.Enter)
 	page.click("button", "Delete the comment on notes.txt:1")
@@ -182,4 +188,12 @@ func TestConsoleReviewsMergesAndOpensAPullRequest(t *testing.T) {
 	page.sees(".output .about", "No newline at end of file")
 	page.sees(".output summary", "mode 644 → 755")
 	page.inspect("line-ends")
+}
+
+func TestTUISaysThatACheckWasInterrupted(t *testing.T) {
+	asked := newSignal()
+	l := newLab(t, script{"job": {write("a", "x"), all(asked.give, hang)}})
+	w := l.ui("--isolate", "--mode", "auto", "--verify", "true").says("/run worker job")
+	asked.await(t, 1)
+	w.press(ctrlC).rests("not run to its end: it was interrupted", "!context canceled").quits()
 }

@@ -50,6 +50,11 @@ func (r *commandRunner) submit() {
 
 func (r *commandRunner) refuse(to, typed string, err error) {
 	r.flash.showError(err)
+	r.giveBack(to, typed)
+}
+
+// giveBack returns a refused line to the input box. A command that a key has run has no line.
+func (r *commandRunner) giveBack(to, typed string) {
 	if typed != "" {
 		r.composer.restore(to, typed)
 	}
@@ -119,6 +124,7 @@ func (r *commandRunner) run(call invocation) {
 				}
 				if err != nil && call.Progress != "" { // a flash would be gone if the user has moved on
 					r.sessions.current.chat.add(errorBlock(err))
+					r.giveBack(to, call.typed)
 				} else if err != nil {
 					r.refuse(to, call.typed, err)
 				}

@@ -22,7 +22,7 @@ type Command struct {
 	// Name is what the user types after the slash.
 	Name string `json:"name"`
 	// Args describes the arguments in help. It is empty if the command takes
-	// none, and ends with "]" if they are optional.
+	// none, and is enclosed in brackets if they are all optional.
 	Args string `json:"args"`
 	// Help says what the command does, as a lower-case imperative phrase.
 	Help string `json:"help"`
@@ -136,7 +136,10 @@ const (
 var ErrUsage = errors.New("usage")
 
 // NeedsArgs reports whether the command cannot run without arguments.
-func (c *Command) NeedsArgs() bool { return c.Args != "" && !strings.HasSuffix(c.Args, "]") }
+func (c *Command) NeedsArgs() bool {
+	optional := strings.HasPrefix(c.Args, "[") && strings.HasSuffix(c.Args, "]")
+	return c.Args != "" && !optional
+}
 
 // Usage returns the command as help shows it, such as "/stop AGENT".
 func (c *Command) Usage() string { return strings.TrimSpace("/" + c.Name + " " + c.Args) }

@@ -136,7 +136,7 @@ func (r Revert) Describe(undone cadre.Undone, prefix string) (lines, warnings []
 		return []string{fmt.Sprintf("no file of that turn could be put back; run `%s` again for the next turn in line", prefix+r.Name)}, warnings
 	}
 	if undone.HeadMoved {
-		warnings = append(warnings, "commits were made or the branch was switched since, and that remains: only your files were put back")
+		warnings = append(warnings, "only your files were put back: git's HEAD has moved since that turn began, as it does in a merge, and stays where it is")
 	}
 	lines = []string{fmt.Sprintf("put back %s; `%s` takes this back", event.Count(len(undone.Files), "file"), prefix+r.Opposite)}
 	for _, file := range undone.Files {

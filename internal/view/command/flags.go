@@ -7,6 +7,12 @@ import (
 	"strings"
 )
 
+// flagWording rewrites the errors of package flag, which name a flag with one dash.
+var flagWording = strings.NewReplacer(
+	"flag provided but not defined: -", "there is no flag --",
+	"flag needs an argument: -", "a value must follow --",
+)
+
 // parseAgentAndFlags parses arguments that have at most one agent's name, before or after the flags.
 func parseAgentAndFlags(args string, flags *flag.FlagSet) (agent string, err error) {
 	words, err := splitWords(args)
@@ -21,7 +27,7 @@ func parseAgentAndFlags(args string, flags *flag.FlagSet) (agent string, err err
 	if err != nil {
 		var known []string
 		flags.VisitAll(func(f *flag.Flag) { known = append(known, "--"+f.Name) })
-		return "", fmt.Errorf("%w (the flags are %s); %w", err, strings.Join(known, ", "), ErrUsage)
+		return "", fmt.Errorf("%s (the flags are %s); %w", flagWording.Replace(err.Error()), strings.Join(known, ", "), ErrUsage)
 	} else if flags.NArg() > 0 {
 		return "", fmt.Errorf("%q is one argument too many, so put a text of several words in quotes; %w", flags.Arg(0), ErrUsage)
 	}

@@ -29,7 +29,9 @@ export function Composer({ draftKey, label, placeholder, scope, onSend, focused,
 
   function submit(event) {
     event.preventDefault();
-    if (text.trim()) send.run();
+    if (!text.trim()) return;
+    setPicked(-1); // the picker would cover an error
+    send.run();
   }
 
   function onKeyDown(event) {
