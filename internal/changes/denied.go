@@ -29,10 +29,13 @@ type DenyWatch struct {
 	isSettings    func(file string) bool
 }
 
-// WatchDenied lists the workspace's files that guard denies writing. With no deny rules, or
+// WatchDenied lists the workspace's files that guard denies writing. With no such rule, or
 // if guard is nil, it reads nothing.
 func (s *Store) WatchDenied(guard files.Guard) *DenyWatch {
-	w := &DenyWatch{store: s, guard: guard, before: map[string]bool{}}
+	w := &DenyWatch{store: s, before: map[string]bool{}}
+	if guard != nil && guard.DeniesWrites() {
+		w.guard = guard
+	}
 	w.walk(func(file string) { w.before[file] = true })
 	return w
 }
@@ -47,7 +50,7 @@ func (w *DenyWatch) AndSettings(roots []string, isSettings func(file string) boo
 
 // IsEmpty reports whether w watches nothing.
 func (w *DenyWatch) IsEmpty() bool {
-	return len(w.settingsRoots) == 0 && (w.guard == nil || len(w.guard.Roots()) == 0)
+	return len(w.settingsRoots) == 0 && w.guard == nil
 }
 
 // Existing returns the watched files that were there when the watch began.

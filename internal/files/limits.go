@@ -20,6 +20,8 @@ type Guard interface {
 
 	// Roots returns the paths at or under which the rules can match. The paths need not exist.
 	Roots() []string
+	// DeniesWrites reports whether Frozen can be true of any path.
+	DeniesWrites() bool
 
 	// Protected returns the paths that commands must not create or change. The paths need not exist.
 	Protected() []string

@@ -76,6 +76,9 @@ func (g *Gate) Frozen(path string) bool {
 	return ok
 }
 
+// DeniesWrites reports whether there is a deny rule for writing.
+func (g *Gate) DeniesWrites() bool { return g.rules.hasDeny(tool.Write) }
+
 // Roots returns the files and directories in which a path can be [Gate.Hidden] or
 // [Gate.Frozen], whether or not they exist. A root inside another root is left
 // out, unless writing it is denied: a walk of the outer root would not find it

@@ -25,7 +25,8 @@ func (r rules) Frozen(path string) bool { return r.match(r.frozen, path) }
 func (rules) AsksToRead(string) bool { return false }
 func (rules) ReadsOnly(string) bool  { return false }
 
-func (r rules) ReadRules() string { return strings.Join(r.hidden, "\n") }
+func (r rules) ReadRules() string  { return strings.Join(r.hidden, "\n") }
+func (r rules) DeniesWrites() bool { return len(r.frozen) > 0 }
 
 func (r rules) match(globs []string, path string) bool {
 	return slices.ContainsFunc(globs, func(glob string) bool {
