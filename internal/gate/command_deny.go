@@ -101,7 +101,7 @@ func (g *Gate) checkFileUse(f shell.FileUse) (d Decision) {
 		}
 		rule, found, complete := g.denied.findInside(kind, target, f.Use&shell.FollowsLinks != 0)
 		if found != "" {
-			return Decision{Deny, fmt.Sprintf("the deny rule %q covers %s, which this command could %s through %.200s. "+
+			return Decision{Deny, fmt.Sprintf("the deny rule %q covers %s, which this command could %s through the folder %.200q. "+
 				"Name files or folders that do not contain it, or search with the grep tool", rule, found, kind, f.Name)}
 		}
 		if !complete {
