@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/cadre/cadre/event"
+	"github.com/cadre/cadre/internal/git"
 	"github.com/cadre/cadre/internal/listing"
 	"github.com/cadre/cadre/internal/models"
 	"github.com/cadre/cadre/internal/project"
@@ -61,7 +62,7 @@ func Run(ctx context.Context, p *project.Project) []Check {
 	checks = append(checks, checkProviders(ctx, p.Models)...)
 	checks = append(checks, checkExternalAgents(p)...)
 	checks = append(checks, checkMCPServers(ctx, p)...)
-	return append(checks, newCheck("journal", p.Dirs.State, checkWritable(p.Dirs.State)), checkGit(ctx), checkVerify(p), checkSandbox(p))
+	return append(checks, newCheck("journal", p.Dirs.State, checkWritable(p.Dirs.State)), checkGit(ctx, p), checkVerify(p), checkSandbox(p))
 }
 
 func checkVerify(p *project.Project) Check {
@@ -158,10 +159,13 @@ func checkWritable(dir string) error {
 	return errors.Join(f.Close(), os.Remove(f.Name()))
 }
 
-func checkGit(ctx context.Context) Check {
+func checkGit(ctx context.Context, p *project.Project) Check {
 	version, err := exec.CommandContext(ctx, "git", "--version").Output()
 	if err != nil {
 		return Check{"git", Note, "not found, so agents cannot be isolated in worktrees: " + err.Error()}
+	}
+	if err := git.CheckReading(ctx, p.Dir, p.CommandEnv()); err != nil {
+		return Check{"git", Note, "even commands such as git status need approval, because " + err.Error()}
 	}
 	return Check{"git", Fine, strings.TrimSpace(string(version))}
 }

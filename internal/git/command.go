@@ -203,7 +203,7 @@ type commandError struct {
 }
 
 func (e *commandError) Error() string {
-	return "git " + e.subcommand + ": " + cmp.Or(strings.TrimSpace(e.stderr), e.err.Error())
+	return "git " + e.subcommand + ": " + cmp.Or(strings.TrimSpace(withoutRefusingProgram(e.stderr)), e.err.Error())
 }
 
 func (e *commandError) Unwrap() error { return e.err }

@@ -31,6 +31,15 @@ const (
 	partialCloneKeys = "extensions.partialclone remote.*.promisor remote.*.partialclonefilter"
 )
 
+// refusingProgram takes the place of an untrusted filter. It prints why, and fails.
+const refusingProgram = "printenv CADRE_UNTRUSTED >&2; exit 1"
+
+// withoutRefusingProgram removes from git's messages the lines that quote [refusingProgram], which mean nothing to a user.
+func withoutRefusingProgram(stderr string) string {
+	lines := slices.Collect(strings.Lines(stderr))
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return strings.Contains(line, refusingProgram) }), "")
+}
+
 // WithoutUntrustedPrograms returns a Command for the repository with the given git directories that runs
 // no program which only the repository names. Skipping a filter could store a secret unencrypted,
 // so a command that needs one fails instead, and says how to trust the repository.
@@ -55,7 +64,7 @@ func (c Command) WithoutUntrustedPrograms(ctx context.Context, gitDir, commonDir
 		case s.matches(mergeKeys): // Merge as a fresh clone would.
 			c = c.WithConfig(s.key + "=git merge-file --marker-size=%L -L ours -L base -L theirs %A %O %B")
 		default:
-			c = c.WithConfig(s.key + `=printenv CADRE_UNTRUSTED >&2; exit 1`).WithEnv("CADRE_UNTRUSTED=" + refusal.Error())
+			c = c.WithConfig(s.key + "=" + refusingProgram).WithEnv("CADRE_UNTRUSTED=" + refusal.Error())
 			if s.matches("filter.*") {
 				c = c.WithConfig(s.key[:strings.LastIndexByte(s.key, '.')] + ".required=true")
 			}

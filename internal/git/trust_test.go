@@ -139,7 +139,7 @@ func TestOwnCommandsRunNoUntrustedProgram(t *testing.T) {
 		if u.sh("git symbolic-ref HEAD refs/heads/other"); err == nil {
 			err = c.Run(t.Context(), "add", "a")
 		}
-		if err == nil || !strings.Contains(err.Error(), "safe.directory") || u.ran() {
+		if err == nil || !strings.Contains(err.Error(), "safe.directory") || strings.Contains(err.Error(), "printenv") || u.ran() {
 			t.Errorf("%s: got %v, and the program ran: %v", name, err, u.ran())
 		}
 	}

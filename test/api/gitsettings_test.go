@@ -24,10 +24,12 @@ func TestAnUnpackedRepositoryRunsNoProgramUntilItIsTrusted(t *testing.T) {
 	lacks(t, w.prompt("status").Response, "M shared")
 	w.opts.Settings.Mode = tool.Edit
 	has(t, w.prompt("delegate").Response, "filter.mark.clean", "safe.directory")
+	has(t, w.doctorSays(), "note git", "filter.mark.clean", "safe.directory")
 	equal(t, w.exists(".git/ran"), false)
 
 	w.opts.Env = append(w.opts.Env, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=safe.directory", "GIT_CONFIG_VALUE_0="+w.dir)
 	has(t, w.prompt("delegate").Response, "child ran")
+	has(t, w.doctorSays(), "ok git")
 	w.opts.Settings.Mode = tool.Ask
 	has(t, w.prompt("status").Response, "M shared")
 	equal(t, w.exists(".git/ran"), true)
