@@ -110,7 +110,8 @@ func (ix *indexer) read(ctx context.Context, found []candidate, began time.Time,
 	readers, ctx := errgroup.WithContext(ctx)
 	readers.SetLimit(4) // Each reader has a whole file in memory.
 	for i, f := range found {
-		e := f.newEntry(ix.index[f.path])
+		old := ix.index[f.path]
+		e := f.newEntry(old)
 		entries[i] = e
 		if f.info == nil || f.info.IsDir() || f.coverage != coverFully || ix.tracked.ids[f.path] == "" && !budget.admits(e, f.size()) {
 			continue
@@ -121,7 +122,8 @@ func (ix *indexer) read(ctx context.Context, found []candidate, began time.Time,
 				return ctx.Err()
 			}
 			e.racy = e.isRacy(began)
-			if e.inGit = trustGit && len(data) > 0 && ix.tracked.ids[f.path] == e.content; e.inGit {
+			wasInGit := old != nil && old.inGit && old.version == e.version // A racy file is read again unchanged.
+			if e.inGit = (trustGit || wasInGit) && len(data) > 0 && ix.tracked.ids[f.path] == e.content; e.inGit {
 				return ctx.Err()
 			}
 			return cmp.Or(ctx.Err(), ix.store.objects.put(e.content, data))
