@@ -65,8 +65,7 @@ func (m *Model) Ceiling(prompt int) (input, output float64) {
 	factor := max(cmp.Or(m.markup.get(), m.providerMarkup.get()), 1)
 	if m.isRouted() {
 		factor = max(factor, routerMargin)
-	}
-	if m.isUntriedGateway() {
+	} else if m.isUntriedGateway() {
 		return input * factor, output * max(factor, gatewayMargin)
 	}
 	return input * factor, output * factor
