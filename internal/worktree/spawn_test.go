@@ -100,9 +100,11 @@ func TestChildSeesUncommittedWork(t *testing.T) {
 	tree := r.spawn("coder-0")
 	r.prints(tree.Dir, "ls; cat s u; tail -n1 a; git status --short", "a|n|s|u|staged|untracked|unstaged")
 	base := r.in(tree.Dir, "git rev-parse HEAD")
-	r.equal("evidence before any change", r.work(tree, ":"), worktree.Evidence{Branch: "sub-agent/coder-0", Base: base})
-	r.equal("evidence", r.work(tree, "echo child >c; echo more >>u"), worktree.Evidence{
-		Branch: "sub-agent/coder-0", Base: base, Commits: 1, Diff: "2 files changed, 2 insertions(+)", Files: []string{"c", "u"},
+	r.equal("evidence before any change", r.work(tree, ":"), worktree.Evidence{Branch: "sub-agent/coder-0", Base: base, Tip: base})
+	evidence := r.work(tree, "echo child >c; echo more >>u")
+	r.equal("evidence", evidence, worktree.Evidence{
+		Branch: "sub-agent/coder-0", Base: base, Tip: r.in(tree.Dir, "git rev-parse HEAD"),
+		Commits: 1, Diff: "2 files changed, 2 insertions(+)", Files: []string{"c", "u"},
 	})
 	r.prints(tree.Dir, "git status --short; git log -1 --format=%an", "Pat")
 	r.mentions(must(r.c.Branches().Diff(r.ctx, tree)), "+child", "+more")

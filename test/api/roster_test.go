@@ -53,10 +53,11 @@ func TestModelThatTheUserLacks(t *testing.T) {
 }
 
 func TestMisspeltKeyIsPointedOut(t *testing.T) {
-	w := newWorld(t, Script{"go": {task("child", Args{"agent": "a"}), Echo}, "child": {Say("ok")}})
+	w := newWorld(t, Script{"go": {task("child", Args{"agent": "b"}), Echo}, "child": {Say("ok")}})
 	w.agent("a", "mdoe: readonly")
+	w.agent("b", "descripton: x")
 	w.prompt("go")
-	has(t, w.notices(), "a.md: ignored keys: mdoe")
+	has(t, w.notices(), "a.md:4: unknown key mdoe; did you mean mode?", "b.md: ignored keys: descripton")
 }
 
 func TestWhoMayCallWhom(t *testing.T) {

@@ -104,14 +104,15 @@ func (c *content) addBytes(f file, first bool) {
 
 // report saves the files, and returns the text with their paths.
 func (c *content) report(save SaveFunc) string {
-	text := strings.TrimSpace(string(c.text))
+	var text strings.Builder
+	text.WriteString(strings.TrimSpace(string(c.text)))
 	for _, f := range c.files {
-		text += fmt.Sprintf("\n[file %q, %d bytes of %s, ", f.name, len(f.data), cmp.Or(f.mediaType, "data"))
+		fmt.Fprintf(&text, "\n[file %q, %d bytes of %s, ", f.name, len(f.data), cmp.Or(f.mediaType, "data"))
 		if path, err := save(cmp.Or(f.name, "file"), f.data); err != nil {
-			text += fmt.Sprintf("which could not be saved: %v]", err)
+			fmt.Fprintf(&text, "which could not be saved: %v]", err)
 		} else {
-			text += fmt.Sprintf("saved as %s]", path)
+			fmt.Fprintf(&text, "saved as %s]", path)
 		}
 	}
-	return strings.TrimSpace(text)
+	return strings.TrimSpace(text.String())
 }
