@@ -73,9 +73,9 @@ func (p *reviewPage) store(c event.Comment) bool {
 	return p.save(func(r *cadre.Review) error { return r.Comment(c) })
 }
 
-// storeRemark is like store, for the remark on the whole diff.
-func (p *reviewPage) storeRemark(text string) bool {
-	return p.save(func(r *cadre.Review) error { return r.SaveRemark(text) })
+// storeRemark keeps the remark on the whole diff in the session.
+func (p *reviewPage) storeRemark(text string) {
+	p.save(func(r *cadre.Review) error { return r.SaveRemark(text) })
 }
 
 // save waits for one commit of the journal, so that the next key finds the change stored.
