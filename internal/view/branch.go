@@ -11,7 +11,7 @@ var mergeStyles = map[event.MergeStatus]struct {
 	Badge
 	text string
 }{
-	event.MergedAsCommits: {Badge{"Merged", Good}, "merged, as commits"},
+	event.MergedAsCommits: {Badge{"Merged", Good}, "merged and committed"},
 	event.MergedAsEdits:   {Badge{"Merged as uncommitted edits", Good}, "merged, as uncommitted edits"},
 	event.NothingToMerge:  {Badge{"Nothing to merge", Quiet}, "had nothing to merge"},
 	event.MergeConflict:   {Badge{"Conflict", Bad}, "not merged: it conflicts"},

@@ -103,7 +103,7 @@ func TestStatusAndActivity(t *testing.T) {
 		{[]event.Body{verified(0)}, view.Completed, "✓", "verified · 1 file +3 −1"},
 		{[]event.Body{verified(1)}, view.VerifyFailed, "✗", "verify fails"},
 		{[]event.Body{verified(0), &event.MergeAttempted{Status: event.MergeConflict}}, view.MergeFailed, "✗", "not merged: it conflicts"},
-		{[]event.Body{verified(0), &event.MergeAttempted{Status: event.MergedAsCommits}}, view.Completed, "✓", "merged, as commits"},
+		{[]event.Body{verified(0), &event.MergeAttempted{Status: event.MergedAsCommits}}, view.Completed, "✓", "merged and committed"},
 		{[]event.Body{&event.AgentEnded{Status: event.Failed, Error: "no key"}}, view.Failed, "✗", "failed: no key"},
 		{[]event.Body{ended(event.Canceled)}, view.Canceled, "■", "stopped"},
 	} {

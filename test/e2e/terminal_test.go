@@ -157,7 +157,7 @@ func TestOnlyThePersonRaisesTheSpawnLimit(t *testing.T) {
 		t.Run(answer, func(t *testing.T) {
 			l := newLab(t, script{"split": {wave("check {item}", 3), echo}, "check": {say("ok")}})
 			term := l.terminal("-p", "split", "--max-spawns-per-turn", "2", "--yes")
-			term.screen.await("Raise the limit of 2 children", "[y/n]")
+			term.screen.await("Raise the limit of 2 children", "[y, n, or n and a reason]")
 			term.press(answer + "\n")
 			term.ends(0).has(agents)
 		})
