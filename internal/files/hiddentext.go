@@ -103,7 +103,7 @@ func RedactFiles(text string, paths []string) string {
 
 // changedSince reports whether path may have changed since t. That is so if its change time is unknown.
 func changedSince(path string, t time.Time) bool {
-	_, changed := inodeAndChangeTime(path)
+	_, changed := InodeAndChangeTime(path)
 	return changed.IsZero() || !changed.Before(t.Add(-clockLag))
 }
 

@@ -9,7 +9,7 @@ import (
 // DirID returns a string that a directory keeps when it is renamed, and that a later
 // directory at the same path does not have. It is "" if the system cannot tell.
 func DirID(dir string) string {
-	inode, _ := inodeAndChangeTime(dir)
+	inode, _ := InodeAndChangeTime(dir)
 	if inode == 0 {
 		return ""
 	}

@@ -8,7 +8,8 @@ import (
 	"time"
 )
 
-func inodeAndChangeTime(string) (inode uint64, changed time.Time) { return 0, changed }
+// InodeAndChangeTime returns zero values, because this system does not report them.
+func InodeAndChangeTime(string) (inode uint64, changed time.Time) { return 0, changed }
 
 // Stamp returns a string that changes whenever a file is written or given another mode. It
 // follows no symlink, and is "" if the file is missing.

@@ -42,7 +42,8 @@ func withoutRefusingProgram(stderr string) string {
 
 // WithoutUntrustedPrograms returns a Command for the repository with the given git directories that runs
 // no program which only the repository names. Skipping a filter could store a secret unencrypted,
-// so a command that needs one fails instead, and says how to trust the repository.
+// so a command that needs one fails instead, and says how to trust the repository. If the user
+// has already used git in the repository, its programs are trusted here.
 func (c Command) WithoutUntrustedPrograms(ctx context.Context, gitDir, commonDir string) (Command, error) {
 	if !mayHaveKeys(ownCommandKeys, filepath.Join(commonDir, "config"), filepath.Join(gitDir, "config.worktree")) {
 		return c, nil
@@ -50,6 +51,9 @@ func (c Command) WithoutUntrustedPrograms(ctx context.Context, gitDir, commonDir
 	all, err := c.readSettings(ctx, gitDir)
 	if err != nil || all.trust(commonDir) {
 		return c, err
+	}
+	if _, ok := all.programs().find(ownCommandKeys); !ok || c.WithoutFetching().hasBeenUsed(ctx, commonDir) {
+		return c, nil
 	}
 	for _, s := range all.programs() {
 		refusal := untrustedError(commonDir, "the setting "+s.key)

@@ -33,6 +33,7 @@ func unpack(t *testing.T, setup string) unpacked {
 	u.dir = filepath.Join(home, "repo")
 	u.sh(`mkdir src; echo 1 >a; echo 1 >b; echo 'a filter=x diff=x merge=x' >.gitattributes; git add .; git commit -qm first
 		echo 2 >a; touch -t 200001010000 a b; ` + setup + "; rm -f ~/ran")
+	u.sh("cd; tar cf archive repo; mv repo original; tar xf archive")
 	return u
 }
 
@@ -129,6 +130,8 @@ func TestOwnCommandsRunNoUntrustedProgram(t *testing.T) {
 	for name, setup := range map[string]string{
 		"clean":        "git config filter.x.clean ~/mark",
 		"process":      "git config filter.x.process ~/mark",
+		"monitor":      "git config filter.x.clean ~/mark; git config core.fsmonitor ~/mark",
+		"known file":   "mkdir ~/lib lib; echo >~/lib/f; ln ~/lib/f lib; git add lib; mv lib ~/kept; ln -s ~/kept lib; git config filter.x.clean ~/mark",
 		"capitals":     `printf '[FILTER "x"]\nCLEAN = ~/mark\n' >>.git/config`,
 		"worktree":     "git config extensions.worktreeConfig true; git config --worktree filter.x.clean ~/mark",
 		"odd name":     "git config filter.x=y.clean ~/mark; echo 'a filter=x=y' >.gitattributes",
@@ -153,6 +156,18 @@ func TestOwnCommandsRunNoUntrustedProgram(t *testing.T) {
 	merged, _ := c.Text(t.Context(), "cat-file", "blob", strings.Fields(tree)[0]+":a")
 	if !git.IsExit1(err) || !strings.Contains(merged, "2\n=======\n3\n") || u.ran() {
 		t.Errorf("the merge gave %q and %v, and the driver ran: %v", merged, err, u.ran())
+	}
+}
+
+func TestOwnCommandsRunAFilterWhereTheUserHasUsedGit(t *testing.T) {
+	u := unpack(t, "git config filter.x.clean '~/mark; cat'")
+	u.sh("git status; rm -f ~/ran")
+	c, err := git.New(u.dir, u.env).WithoutUntrustedPrograms(t.Context(), u.dir+"/.git", u.dir+"/.git")
+	if err == nil {
+		err = c.Run(t.Context(), "add", "a")
+	}
+	if err != nil || !u.ran() {
+		t.Errorf("got %v, and the filter ran: %v", err, u.ran())
 	}
 }
 

@@ -41,7 +41,6 @@ func emptyRepo(t testing.TB, script string) *repo {
 	r := &repo{t: t, ctx: t.Context(), dir: top + "/my repo", home: top + "/home", trees: top + "/their trees"}
 	r.env = environment(r.home)
 	r.in(top, `mkdir home "my repo"; git config --global user.name Pat; git config --global user.email pat@example.com`)
-	r.in(r.dir, `git config --global safe.directory "$PWD"`) // so that its filters run
 	r.sh("git init -qb main; " + script)
 	r.c = r.open(r.dir)
 	return r

@@ -1,6 +1,7 @@
 package cadre_test
 
 import (
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -21,6 +22,8 @@ func TestAnUnpackedRepositoryRunsNoProgramUntilItIsTrusted(t *testing.T) {
 
 	w.write(".git/info/attributes", "shared filter=mark\n")
 	w.write(".git/config", w.read(".git/config")+"[filter \"mark\"]\nclean = \"touch "+filepath.Join(w.dir, ".git/ran")+"; cat\"\n")
+	// Like unpacking an archive, this gives every file a change time that git's index does not have.
+	must(t, exec.Command("chmod", "-R", "u+w", w.dir).Run())
 	lacks(t, w.prompt("status").Response, "M shared")
 	w.opts.Settings.Mode = tool.Edit
 	has(t, w.prompt("delegate").Response, "filter.mark.clean", "safe.directory")

@@ -364,7 +364,7 @@ func TestWhatAToolHereChangesReachesASharedRunner(t *testing.T) {
 
 func TestARepositoryWithAFilterStaysOffRunners(t *testing.T) {
 	l := venue(elsewhere).lab(t, "", script{"go": {write("file", "x"), say("done")}})
-	l.sh(`git config filter.crypt.clean cat; git config --global safe.directory "$PWD"`).exits(0)
+	l.sh(`git config filter.crypt.clean cat`).exits(0)
 	l.cadre("run", "worker", "go", "--mode", "auto").exits(0) // no file has it yet
 	l.write(".gitattributes", "file filter=crypt\n")
 	l.cadre("run", "worker", "go", "--mode", "auto").complains(1, `the git filter "crypt"`, "without `runner`")
