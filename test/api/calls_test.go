@@ -150,3 +150,11 @@ func TestBadTasksStartNothing(t *testing.T) {
 		equal(t, len(r.Agents), 1)
 	}
 }
+
+func TestEmptyValuesForEveryArgumentLeaveAChildItsTools(t *testing.T) {
+	none := []string{}
+	filled := Args{"tools": none, "items": none, "files": none, "owns": none, "isolate": false, "tree": "", "fork": false, "resume": "", "schema": Args{}}
+	w := newWorld(t, Script{"go": {task("child", filled), Echo}, "child": {Call("read", Args{"path": "notes"}), Echo}})
+	w.write("notes", "the code is blue")
+	has(t, w.prompt("go").Response, "completed", "the code is blue")
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -190,6 +191,11 @@ func adjustTask(c *translation) error {
 	}
 	if list := args.get("tools").Str; strings.Contains(list, ",") && !strings.Contains(list, "[") {
 		args.set("tools", strings.Fields(strings.ReplaceAll(list, ",", " ")))
+	}
+	// Some models fill in every argument. Their empty list does not mean a child without tools.
+	isEmptyList := func(name string) bool { return args.get(name).IsArray() && len(args.get(name).Array()) == 0 }
+	if isEmptyList("tools") && slices.ContainsFunc([]string{"items", "files", "owns"}, isEmptyList) {
+		delete(args, "tools")
 	}
 	switch isolation := args.take("isolation").String(); isolation {
 	case "worktree":
