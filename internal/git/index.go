@@ -3,6 +3,7 @@ package git
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"os"
 	"slices"
@@ -82,7 +83,20 @@ func (x Index) Switch(ctx context.Context, from, to string) error {
 // MayHaveSubmodules reports whether the index in file could have a submodule, without starting git.
 // It looks for the bytes of a submodule's mode, and for the extension that puts entries in a second file.
 func MayHaveSubmodules(file string) bool {
-	const submoduleMode, splitIndex = "\x00\x00\xe0\x00", "link\x00"
+	const submoduleMode, splitIndex = 0o160000, "link\x00"
 	index, err := os.ReadFile(file)
-	return err != nil || bytes.Contains(index, []byte(submoduleMode)) || bytes.Contains(index, []byte(splitIndex))
+	if err != nil || bytes.Contains(index, []byte(splitIndex)) {
+		return true
+	}
+	// Before version 4, every field is aligned. That rules out most chance matches, which a large index nearly always has.
+	step := 1
+	if bytes.HasPrefix(index, []byte("DIRC\x00\x00\x00\x02")) || bytes.HasPrefix(index, []byte("DIRC\x00\x00\x00\x03")) {
+		step = 4
+	}
+	for i := 0; i+4 <= len(index); i += step {
+		if binary.BigEndian.Uint32(index[i:]) == submoduleMode {
+			return true
+		}
+	}
+	return false
 }
