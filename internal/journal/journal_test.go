@@ -216,7 +216,7 @@ func TestAFlippedBitNeverChangesWhatIsRead(t *testing.T) {
 	must(t, err)
 	good, err := os.ReadFile(entry.file())
 	must(t, err)
-	const pageSize = 4096
+	const pageSize = 16384
 	rng, detected := rand.New(rand.NewPCG(1, 2)), 0
 	for range 300 {
 		// Skip the schema's page and unused space. The last two pages are the table and the index.

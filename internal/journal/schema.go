@@ -20,8 +20,10 @@ const Version = 2
 const createIndex = `CREATE INDEX events_by_agent ON events (agent);`
 
 // createSchema turns syncing off while it runs, because an empty database is not worth waiting for the disk.
+// Each page costs several system calls, so the pages are large enough for a typical tool result.
 const createSchema = `
 	PRAGMA synchronous = OFF;
+	PRAGMA page_size = 16384;
 	PRAGMA journal_mode = WAL;
 	BEGIN;
 	CREATE TABLE events ` + rowColumns + `;
@@ -62,9 +64,7 @@ func connect(path string, m mode) (*Reader, error) {
 	}
 	if m != immutable {
 		// The cache is small because events are only appended, and written pages are rarely read again.
-		name.RawQuery += "&_pragma=busy_timeout(5000)&_pragma=synchronous(NORMAL)&_pragma=cache_size(100)"
-		// Every agent waits while a checkpoint syncs the disk, so the log may grow to 16 MB instead of 4.
-		name.RawQuery += "&_pragma=wal_autocheckpoint(4000)"
+		name.RawQuery += "&_pragma=busy_timeout(5000)&_pragma=synchronous(NORMAL)&_pragma=cache_size(-400)"
 	}
 	db, err := sql.Open("sqlite", name.String())
 	if err != nil {

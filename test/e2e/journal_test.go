@@ -148,7 +148,7 @@ func TestAJournalThatCannotBeReadIsLeftAsItIs(t *testing.T) {
 		"truncated":     {edit(func(b []byte) []byte { return b[:len(b)/2] }), "backup"},
 		"cut in a page": {edit(func(b []byte) []byte { return b[:len(b)-3000] }), "backup"},
 		"emptied":       {edit(func([]byte) []byte { return nil }), "start a new session"},
-		"zeroed page":   {edit(func(b []byte) []byte { clear(b[4096:8192]); return b }), "backup"},
+		"zeroed page":   {edit(func(b []byte) []byte { clear(b[16<<10 : 32<<10]); return b }), "backup"},
 		"missing table": {alter("DROP TABLE events"), "backup"},
 		"missing event": {alter("DELETE FROM events WHERE seq = 5"), "backup"},
 		"broken event":  {alter(`UPDATE events SET event = '{"seq":' WHERE seq = 5`), "backup"},
