@@ -30,9 +30,12 @@ func (m *Model) send(ctx context.Context, req llm.Request, on func(llm.Delta)) (
 // vendors' models, need all of their thinking sent back.
 func bindsThinking(name string) bool {
 	_, version, claude := strings.Cut(strings.ToLower(name), "claude")
+	if !claude {
+		return false
+	}
 	version = strings.NewReplacer(".", "-", "@", "-", ":", "-").Replace(version) + "-"
 	i := strings.IndexAny(version, "0123456789")
-	return claude && (i < 0 || !strings.HasPrefix(version[i:], "3-") && !strings.HasPrefix(version[i:], "4-"))
+	return i < 0 || !strings.HasPrefix(version[i:], "3-") && !strings.HasPrefix(version[i:], "4-")
 }
 
 // A rejectionConfirmer repeats a request that contains images if the server rejects

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/internal/delegate"
@@ -15,10 +16,18 @@ import (
 //go:embed prompts
 var prompts embed.FS
 
-func prompt(name string) string {
-	text, _ := prompts.ReadFile("prompts/" + name + ".txt") // Every name is a constant or a mode.
-	return strings.TrimSpace(string(text))
-}
+func prompt(name string) string { return promptTexts()[name+".txt"] }
+
+// promptTexts is read once, because every request of every agent needs several of the texts.
+var promptTexts = sync.OnceValue(func() map[string]string {
+	texts := map[string]string{}
+	entries, _ := prompts.ReadDir("prompts") // Reading embedded files cannot fail.
+	for _, e := range entries {
+		text, _ := prompts.ReadFile("prompts/" + e.Name())
+		texts[e.Name()] = strings.TrimSpace(string(text))
+	}
+	return texts
+})
 
 // A fact is one condition of an agent's work. The agent is told text at first, and again whenever state changes.
 type fact struct{ topic, state, text string }

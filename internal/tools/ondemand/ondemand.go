@@ -34,19 +34,18 @@ const findName, callName = "find_tools", "call_tool"
 
 // Offer returns the tools to show a model. If all has few MCP tools, that is all itself.
 func Offer(all []tool.Tool) []tool.Tool {
-	var others []tool.Tool
+	isMCP := func(t tool.Tool) bool { return strings.HasPrefix(t.Name, tool.MCPPrefix) }
 	var hidden catalog
 	size := 0
 	for _, t := range all {
-		if strings.HasPrefix(t.Name, tool.MCPPrefix) {
+		if isMCP(t) {
 			hidden, size = append(hidden, t), size+len(t.Description)+len(t.Schema)
-		} else {
-			others = append(others, t)
 		}
 	}
 	if len(hidden) <= maxTools && size <= maxBytes {
 		return all
 	}
+	others := slices.DeleteFunc(slices.Clone(all), isMCP)
 	for _, t := range hidden {
 		t.Hidden = true // A model that has found a tool may well call it by its own name.
 		others = append(others, t)
