@@ -55,9 +55,9 @@ func TestModelThatTheUserLacks(t *testing.T) {
 func TestMisspeltKeyIsPointedOut(t *testing.T) {
 	w := newWorld(t, Script{"go": {task("child", Args{"agent": "b"}), Echo}, "child": {Say("ok")}})
 	w.agent("a", "mdoe: readonly")
-	w.agent("b", "descripton: x")
+	w.agent("b", "avatar: x")
 	w.prompt("go")
-	has(t, w.notices(), "a.md:4: unknown key mdoe; did you mean mode?", "b.md: ignored keys: descripton")
+	has(t, w.notices(), "a.md:4: unknown key mdoe; did you mean mode?", "b.md: ignored keys: avatar")
 }
 
 func TestWhoMayCallWhom(t *testing.T) {
