@@ -84,7 +84,7 @@ func TestWhatCannotBeStoredIsNotDone(t *testing.T) {
 	}
 }
 
-// limited runs cadre as on a disk that has room for so many KB in a file.
+// limited runs cadre as on a disk that has room for so many KB in a file. A page of the journal takes 16 KB.
 func (l *lab) limited(kb int, arguments string) *process {
 	return l.sh(fmt.Sprintf("ulimit -f %d; exec cadre %s", 2*kb, arguments))
 }
@@ -93,8 +93,8 @@ func TestANestedRunSurvivesADiskThatFillsAgainAndAgain(t *testing.T) {
 	l := newLab(t, nil)
 	tether := l.tether()
 	l.serveJob(new(event.State))
-	l.limited(64, "-p root --mode auto").exits(1).stderr.has("free some disk space")
-	for _, kb := range []int{0, 70, 100} {
+	l.limited(256, "-p root --mode auto").exits(1).stderr.has("free some disk space")
+	for _, kb := range []int{0, 280, 400} {
 		l.serveJob(l.stored())
 		if p := l.limited(kb, "resume"); p.cmd.ProcessState.ExitCode() != 0 {
 			p.exits(1).stderr.has("free some disk space")
@@ -106,7 +106,7 @@ func TestANestedRunSurvivesADiskThatFillsAgainAndAgain(t *testing.T) {
 
 func TestADiskThatIsFullFromTheStartLeavesNoSession(t *testing.T) {
 	l := newLab(t, script{"job": {say("done")}})
-	for _, kb := range []int{0, 8, 32} {
+	for _, kb := range []int{0, 8, 32, 64} {
 		p := l.limited(kb, "-p job --preamble $(printf %040000d 0)")
 		p.complains(1, "free some disk space")
 		p.stderr.lacks("cadre resume")
