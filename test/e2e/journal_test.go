@@ -93,8 +93,8 @@ func TestANestedRunSurvivesADiskThatFillsAgainAndAgain(t *testing.T) {
 	l := newLab(t, nil)
 	tether := l.tether()
 	l.serveJob(new(event.State))
-	l.limited(256, "-p root --mode auto").exits(1).stderr.has("free some disk space")
-	for _, kb := range []int{0, 280, 400} {
+	l.limited(192, "-p root --mode auto").exits(1).stderr.has("free some disk space")
+	for _, kb := range []int{0, 150, 200} {
 		l.serveJob(l.stored())
 		if p := l.limited(kb, "resume"); p.cmd.ProcessState.ExitCode() != 0 {
 			p.exits(1).stderr.has("free some disk space")
