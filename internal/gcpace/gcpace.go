@@ -37,9 +37,7 @@ func percentForHeap() int {
 	switch size := live[0].Value.Uint64(); {
 	case size > 128<<20:
 		return 15
-	case size > 16<<20:
-		return 50
-	case size > 8<<20:
+	case size > 32<<20:
 		return 100
 	}
 	return 200
