@@ -103,7 +103,8 @@ func receive() (conn *os.File, files []*os.File, err error) {
 // mean that cadre has exited, which Serve is about to notice.
 func (r *Reaper) start(conn *os.File, files []*os.File) {
 	var p Program
-	if gob.NewDecoder(conn).Decode(&p) != nil {
+	// If cadre was killed while the request waited, the program would only be killed halfway through.
+	if gob.NewDecoder(conn).Decode(&p) != nil || peerHasClosed(conn) {
 		closeAll(append(files, conn))
 		return
 	}
@@ -124,6 +125,13 @@ func (r *Reaper) start(conn *os.File, files []*os.File) {
 		conn.Close()
 	}
 	_ = cmd.Process.Release()
+}
+
+// peerHasClosed reports whether the other end of a socket has been closed.
+func peerHasClosed(conn *os.File) bool {
+	fds := []unix.PollFd{{Fd: int32(conn.Fd())}}
+	_, _ = unix.Poll(fds, 0) // a failure sets no event
+	return fds[0].Revents&unix.POLLHUP != 0
 }
 
 // reap collects the children that have ended, and reports whether any are left.

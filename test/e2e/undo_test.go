@@ -207,11 +207,12 @@ func (h *history) merge() {
 
 // killTurn kills cadre at some moment after the model has asked for a command.
 func (h *history) killTurn() {
-	asked := newSignal()
-	h.serve(script{"job": []llmtest.Step{all(shell(fmt.Sprintf("echo agent-%d >> b", len(h.log))), asked.give), hang}})
+	asked, tether := newSignal(), h.tether()
+	h.serve(script{"job": []llmtest.Step{all(shell(fmt.Sprintf("exec 3>../tether; echo agent-%d >> b", len(h.log))), asked.give), hang}})
 	p := h.start("-p", "job", "--mode", "auto")
 	asked.await(h, 1)
 	h.killSoon(p)
+	tether.awaitEnd() // The command is killed a moment after cadre, and git fails if a file changes under it.
 }
 
 func (h *history) killUndo() { h.killSoon(h.start([]string{"undo", "redo"}[h.IntN(2)])) }
