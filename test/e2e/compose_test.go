@@ -102,7 +102,8 @@ func TestTheUIRewindsWithTheFiles(t *testing.T) {
 	l.modelSaw("put one", "put four", "!put two")
 
 	// The copy knows the turns of the session that it was copied from.
-	w.says("/rewind 1").rests("before message 1", "│ ❯ put one in a.txt", "!put four").quits()
+	w.press("/rewind 1 ").sees("▌  1. put one").press(enter) // One Enter is enough, despite the open menu and the space.
+	w.rests("before message 1", "│ ❯ put one in a.txt", "!put four").quits()
 	equal(t, l.read("a.txt")+l.read("d.txt"), "")
 	for range 4 {
 		l.cadre("redo").exits(0)

@@ -122,13 +122,16 @@ func (m *menu) filter() {
 		texts[i] = c.Text()
 	}
 	for _, match := range fuzzy.Find(query, texts) {
-		if c := candidates[match.Index]; c.Value == m.word {
+		if c := candidates[match.Index]; m.isTyped(c) {
 			m.matches = slices.Insert(m.matches, 0, c)
 		} else {
 			m.matches = append(m.matches, c)
 		}
 	}
 }
+
+// isTyped reports whether the user has typed c's whole value. A searchable argument can end in a space.
+func (m *menu) isTyped(c command.Choice) bool { return c.Value == strings.TrimSpace(m.word) }
 
 // containing returns up to maxRanked choices whose text contains part, in any letter case.
 func containing(all []command.Choice, part string) (found []command.Choice) {
@@ -170,7 +173,7 @@ func (m *menu) press(key string) (used, submit bool) {
 
 func (m *menu) enter() (used, submit bool) {
 	c := m.matches[m.cursor]
-	if c.Value == m.word || !m.moved && m.meantAsTyped() {
+	if m.isTyped(c) || !m.moved && m.meantAsTyped() {
 		return false, false
 	}
 	substringMatches := containing(m.matches, m.word)
