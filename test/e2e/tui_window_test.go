@@ -13,6 +13,8 @@ import (
 	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
+
+	"github.com/cadre/cadre/internal/view/command"
 )
 
 // The keys that have no letter.
@@ -159,8 +161,14 @@ func (w *window) press(keys ...string) *window {
 	return w
 }
 
-// says ends with a space, so that no menu takes the Enter.
-func (w *window) says(line string) *window { return w.press(line, " ", enter) }
+// says submits a line, in such a way that no menu takes the Enter.
+func (w *window) says(line string) *window {
+	// A space after a command's name would open the menu of its arguments, and Enter would take the first one.
+	if name, ok := strings.CutPrefix(line, "/"); ok && command.Lookup(name) != nil {
+		return w.press(line, enter)
+	}
+	return w.press(line, " ", enter)
+}
 
 func (w *window) paste(text string) *window { return w.press("\x1b[200~", text, "\x1b[201~") }
 
