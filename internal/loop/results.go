@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"unique"
 
 	"github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/llm/images"
@@ -79,7 +80,8 @@ func (l *Loop) recordResult(c *pendingCall, text, whole string, reports map[stri
 	e := &event.ToolReturned{CallID: c.call.ID, Tool: c.meant.Name, Reports: reports, Command: c.result.Command}
 	e.Changed, e.ChangedConcurrently, e.ChangedUnowned, e.Tracked = c.result.Changed, c.result.Shared, c.result.Strayed, c.result.Tracked
 	pictures, notes := images.Prepare(c.result.Images)
-	e.Message = c.call.Answer(text+notes, failed)
+	// Agents often read the same files, and their transcripts then share one copy of the text.
+	e.Message = c.call.Answer(unique.Make(text+notes).Value(), failed)
 	e.Message.Images = pictures
 	if !errors.Is(c.err, errNotRun) {
 		e.Message.Text += l.repeats.add(c.meant, e.Message, whole, l.orderOf(c.meant) == tool.Sequential)
