@@ -43,5 +43,5 @@ func (r *run) ownTools(names []string) []tool.Tool {
 	a, k := r.agent, r.kind
 	all := slices.Concat(a.Site.Tools().Tools(), k.Tools, k.Delegation.Tools(a, r), []tool.Tool{todoTool(a)})
 	all = slices.DeleteFunc(all, func(t tool.Tool) bool { return !slices.Contains(names, t.Name) })
-	return append(all, r.patchTools(names)...)
+	return slices.Concat(all, r.patchTools(names)) // append would double the capacity, and the agent keeps this list
 }
