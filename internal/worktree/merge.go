@@ -36,7 +36,8 @@ type Outcome struct {
 	Squashed bool `json:"-"`
 	// Detail explains a refusal, with the conflicting hunks or the output of verification.
 	Detail string `json:"detail,omitempty"`
-	// Stale has a sentence for each of the checkout's folders of dependencies that the merge has left behind its lock file.
+	// Stale has a sentence for each folder of dependencies, such as node_modules, that is out of
+	// date because the merge has changed its lock file.
 	Stale []string `json:"stale,omitempty"`
 }
 

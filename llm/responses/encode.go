@@ -118,8 +118,9 @@ func parts(text string, images []llm.Image) []part {
 	return list
 }
 
-// assistant returns the items of an assistant's message. A native value is either a reasoning
-// item, or a string that is the phase of the text that follows.
+// assistant returns the items of an assistant's message. A part's Native field has what
+// the provider must be sent again: either a reasoning item, or a string with the "phase" that the
+// provider gave the text that follows, such as "commentary".
 func (m *model) assistant(msg *llm.Message) []any {
 	var items []any
 	var phase string
