@@ -100,3 +100,13 @@ func TestCustomTools(t *testing.T) {
 		}
 	}
 }
+
+func TestADeniedPathDropsEveryToolThatCouldShowTheFile(t *testing.T) {
+	custom := []tool.Tool{
+		{Tool: llm.Tool{Name: "lookup"}, Traits: tool.Reads},
+		{Tool: llm.Tool{Name: "stamp"}, Traits: tool.Writes},
+	}
+	dir := files{".opencode/agents/a.md": markdown("a", "permission:\n  read:\n    '*.sh': deny")}.write(t, t.TempDir())
+	a := find(t, agentfile.NewLibrary(agentfile.Sources{Project: dir, Custom: custom}).Roster(), "a")
+	equal(t, tool.Keep(a.Tools, []string{"read", "glob", "grep", "lookup", "stamp"}), []string{"glob", "stamp"})
+}

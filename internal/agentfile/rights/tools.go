@@ -129,9 +129,16 @@ func (b *Builder) WithEquivalents(tools []string) []string {
 		tools = slices.Concat(tools, b.WritingTools())
 	}
 	if slices.Contains(tools, "read") {
-		tools = slices.Concat(tools, []string{"grep"})
+		tools = slices.Concat(tools, b.contentTools())
 	}
 	return tools
+}
+
+// contentTools returns the tools that may show what a file contains: those of the group fs-read
+// other than glob, which shows only names, and any custom tool that reads.
+func (b *Builder) contentTools() []string {
+	group, _ := b.Names.Catalog().Expand("fs-read") // The group is built in, so it exists.
+	return slices.Concat(tool.Drop(group, []string{"glob"}), tool.Catalog(b.Names.Custom).With(tool.Reads))
 }
 
 // ReadDisabled reads cadre's list of tools to remove from the agent. In another tool's file
