@@ -47,6 +47,8 @@ type Agent struct {
 	Notes       []string
 	Started     time.Time
 	Stopped     time.Time
+	// RunStarted is when the agent was spawned or last resumed. Unlike Started, it comes after any pause.
+	RunStarted time.Time
 	// Delay is set while the agent is held up by something other than its model and its tool calls.
 	Delay Delay
 	// StopReason is set between a request to stop the agent and the agent's end.

@@ -10,7 +10,7 @@ import (
 func (s *State) spawn(e Event, b *AgentSpawned) {
 	a := &Agent{
 		Spawn: b.Spawn, Name: e.Agent, Index: len(s.Agents), LeafIndex: -1,
-		Status: Queued, Started: e.Time, JobSeq: e.Seq, LastModel: b.Spawn.Model,
+		Status: Queued, Started: e.Time, RunStarted: e.Time, JobSeq: e.Seq, LastModel: b.Spawn.Model,
 	}
 	if a.Name == Lead { // it is told about the jobs that the user ran before it existed
 		for _, other := range s.Agents {
@@ -79,7 +79,7 @@ func (s *State) addToWave(a *Agent, o *Origin) {
 func (s *State) applyLifecycle(a *Agent, e Event) {
 	switch b := e.Body.(type) {
 	case *AgentResumed:
-		s.resume(a, e.Seq, b)
+		s.resume(a, e, b)
 	case *StatusChanged:
 		a.Status = b.Status
 	case *DelayChanged:
@@ -114,9 +114,12 @@ func (s *State) applyLifecycle(a *Agent, e Event) {
 	}
 }
 
-func (s *State) resume(a *Agent, seq int64, b *AgentResumed) {
+func (s *State) resume(a *Agent, e Event, b *AgentResumed) {
 	s.addToWave(a, b.Origin)
 	a.Crashed, a.Delay = false, ""
+	if !a.Status.Live() || b.Origin == nil { // otherwise the agent is still running
+		a.RunStarted = e.Time
+	}
 	if !a.Status.Live() {
 		a.Question, a.Answer = nil, nil // it was about the work of the agent's previous run
 	}
@@ -134,7 +137,7 @@ func (s *State) resume(a *Agent, seq int64, b *AgentResumed) {
 		s.Root = a
 	}
 	if b.NewJob {
-		a.JobTurns, a.JobSeq = 0, seq
+		a.JobTurns, a.JobSeq = 0, e.Seq
 		if a.Parent == "" {
 			s.Denied = nil
 		}

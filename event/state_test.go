@@ -3,6 +3,7 @@ package event_test
 import (
 	"encoding/json"
 	"testing"
+	"time"
 
 	. "github.com/cadre/cadre/event"
 	"github.com/cadre/cadre/llm"
@@ -25,7 +26,7 @@ func newSession(t *testing.T) (s session, lead, child *Agent) {
 func (s session) add(agent string, bodies ...Body) {
 	s.t.Helper()
 	for _, body := range bodies {
-		e := Event{Seq: s.Seq + 1, Agent: agent, Body: body}
+		e := Event{Seq: s.Seq + 1, Time: time.Unix(s.Seq+1, 0), Agent: agent, Body: body}
 		if !s.Accepts(e) {
 			s.t.Fatalf("%T is not accepted", body)
 		}
@@ -131,4 +132,14 @@ func TestACloneIsIndependent(t *testing.T) {
 	work(clone, "b")
 	after, _ := json.Marshal(s.State)
 	equal(t, string(after), string(before))
+}
+
+func TestARunsTimeLeavesOutThePauseBeforeIt(t *testing.T) {
+	s, _, child := newSession(t) // Each event comes one second after the one before.
+	s.add("child", &AgentResumed{Origin: &Origin{CallID: "while it runs"}})
+	equal(t, child.RunStarted.Unix(), 2)
+	s.add("child", &AgentEnded{Status: Completed}, &AgentResumed{Origin: &Origin{CallID: "after its end"}})
+	equal(t, child.RunStarted.Unix(), 5)
+	s.add("child", new(AgentResumed)) // after a crash
+	equal(t, []int64{child.Started.Unix(), child.RunStarted.Unix()}, []int64{2, 6})
 }

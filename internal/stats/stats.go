@@ -85,9 +85,7 @@ func (g *group) addRun(a *event.Agent) {
 			g.row.Verified++
 		}
 	}
-	if !a.Started.IsZero() { // an agent can be stopped while it is still queued
-		g.seconds = append(g.seconds, a.Stopped.Sub(a.Started).Seconds())
-	}
+	g.seconds = append(g.seconds, a.Stopped.Sub(a.RunStarted).Seconds())
 	g.spend.Merge(a.TotalSpend())
 }
 

@@ -64,7 +64,7 @@ type Notice struct {
 
 func (v *sharedView) nodeOf(a *event.Agent) Node {
 	n := Node{
-		AgentResult: cadre.AgentResultOf(a), Started: a.Started, Stopped: a.Stopped, Tokens: a.ContextTokens,
+		AgentResult: cadre.AgentResultOf(a), Started: a.RunStarted, Stopped: a.Stopped, Tokens: a.ContextTokens,
 		Asking: view.StatusOf(a) == view.Asking, Unmerged: a.Unmerged(), Merge: string(a.Merge), Todos: view.Todos(a),
 		AgentDisplay: displayOf(a), MergeBadge: view.MergeBadge(a), CheckBadge: view.CheckBadge(a.FinalCheck()),
 	}

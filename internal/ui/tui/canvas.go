@@ -105,9 +105,9 @@ func (c canvas) sign(s view.Status) string {
 func (c canvas) elapsed(a *event.Agent) string {
 	switch {
 	case !a.Status.Live():
-		return formatDuration(a.Stopped.Sub(a.Started))
+		return formatDuration(a.Stopped.Sub(a.RunStarted))
 	case c.busy && a.Status != event.Queued:
-		return formatDuration(c.now.Sub(a.Started))
+		return formatDuration(c.now.Sub(a.RunStarted))
 	}
 	return ""
 }

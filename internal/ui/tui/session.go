@@ -50,12 +50,7 @@ func (s *session) receive(e event.Event) {
 }
 
 func (s *session) apply(e event.Event) {
-	a := s.State.Agent(e.Agent)
-	restarted := event.Is[*event.AgentResumed](e) && (e.Origin() == nil || !a.Status.Live())
 	s.Apply(e)
-	if restarted {
-		a.Started = e.Time // the agent's row shows how long this run has taken, without the pause before it
-	}
 	if held, loading := s.loading[e.Agent]; loading {
 		s.loading[e.Agent] = append(held, e)
 	}
