@@ -132,8 +132,12 @@ func (d *dispatcher) resume(ctx context.Context, root *event.Agent, job Job, cal
 // submit records the session's settings, and shows the prompt to the user's hooks, which may
 // reject it.
 func (d *dispatcher) submit(ctx context.Context, prompt string) error {
-	d.announce(prompt)
-	d.session.runtime.Sites.RecordUserMerges(ctx)
+	first := !d.announced
+	if d.announce(prompt); first {
+		_ = d.session.RefreshBranches(ctx) // The job reports any problem if it needs git.
+	} else {
+		d.session.runtime.Sites.RecordUserMerges(ctx)
+	}
 	if prompt == "" {
 		return nil
 	}

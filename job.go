@@ -96,6 +96,7 @@ func (s *Session) Continue(ctx context.Context, prompt string) (*Result, error) 
 	case root == nil:
 		return nil, errors.New("this session has had no job to continue")
 	case prompt == "" && root.Status == event.Completed:
+		_ = s.RefreshBranches(ctx) // If git cannot be asked, the branches stay as the journal has them.
 		return s.Result(), nil
 	case prompt != "" && root.Flow != nil:
 		return s.Prompt(ctx, Job{Prompt: prompt})

@@ -52,6 +52,17 @@ func (u BranchUpdate) AppliesTo(state *event.State) bool {
 	return a.Merge == before.Merge && a.Status == before.Status && a.ReportSeq == before.ReportSeq && !a.BranchRemoved
 }
 
+// Apply changes state as the update's events would, unless the update no longer applies. It is for
+// showing a session that is not open, and stores nothing.
+func (u BranchUpdate) Apply(state *event.State) {
+	if !u.AppliesTo(state) {
+		return
+	}
+	for _, body := range u.Bodies {
+		state.Apply(event.Event{Agent: u.Agent, Body: body})
+	}
+}
+
 // Compare returns an update for each branch of which the user's checkout says something else than the journal.
 func (s BranchSet) Compare(ctx context.Context, checkout *worktree.Checkout) (updates []BranchUpdate, err error) {
 	var trees []worktree.Tree

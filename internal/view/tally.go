@@ -86,7 +86,7 @@ func Totals(s *event.State) string {
 	counts[Waiting] += counts[Asking]
 	counts[Completed] += counts[WithDenials]
 	var parts []string
-	for _, status := range []Status{Running, Waiting, Queued, Completed, Failed, VerifyFailed, MergeFailed, Limit, Checkpoint, Canceled} {
+	for _, status := range []Status{Running, Waiting, Queued, Completed, Failed, VerifyFailed, MergeFailed, Crashed, Limit, Checkpoint, Canceled} {
 		if n := counts[status]; n > 0 {
 			parts = append(parts, fmt.Sprint(n, " ", status.Name()))
 		}

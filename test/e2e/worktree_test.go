@@ -13,6 +13,7 @@ func TestIsolatedChildGoesOnInItsTreeAfterACrash(t *testing.T) {
 	l.cadre("merge", "general-0").complains(2, "is still working on")
 	l.cadre("clean", "--force").stdout.has("kept")
 	p.kill()
+	l.cadre("show").exits(0).stdout.has("✗ general-0  crashed", "2 crashed")
 	l.cadre("clean").stdout.has("kept", "uncommitted changes")
 	l.cadre("merge", "all").exits(0).stderr.has("left out general-0 (crashed)")
 
@@ -56,4 +57,25 @@ func TestMergeAllTakesOnlyTheLatestCompletedWork(t *testing.T) {
 	l.cadre("merge", "all").exits(0).stdout.is("nothing to merge\n")
 	l.cadre("merge", "all", "--older").exits(0)
 	l.sh("git ls-files old good half").stdout.is("good\nhalf\nold\n")
+}
+
+func TestSavedSessionsAgreeWithGitOnWhatIsUnmerged(t *testing.T) {
+	l := newLab(t, script{"do it": {write("new", "x"), say("ok"), say("ok"), say("ok")}})
+	l.cadre("run", "worker", "do it", "--isolate", "--mode", "auto").exits(0)
+	const line = "not merged (see `cadre merge`): sub-agent/worker-0"
+	unmerged := func(resume ...string) {
+		t.Helper()
+		l.cadre("sessions", "--output-format", "json").field("sessions.0.[unmerged]", "[1]")
+		l.cadre("show").exits(0).stdout.has(line)
+		l.cadre(resume...).exits(0).stderr.has(line)
+	}
+	unmerged("resume")
+
+	l.cadre("merge", "all").exits(0)
+	l.cadre("sessions", "--output-format", "json").field("sessions.0.[unmerged]", "[]")
+	l.cadre("show").exits(0).stdout.lacks(line)
+	l.cadre("resume").exits(0).stderr.lacks(line)
+
+	l.cadre("undo").exits(0)
+	unmerged("resume", "-p", "do it")
 }

@@ -166,11 +166,7 @@ func (c *conversation) refreshBranches(ctx context.Context, agents ...string) er
 	return errors.Join(err, c.reviseView(func(v *sharedView) {
 		v.crashed = crashed && v.State.Root.JobSeq == state.Root.JobSeq && c.job.Load() == nil
 		for _, u := range updates {
-			if u.AppliesTo(v.State) {
-				for _, body := range u.Bodies {
-					v.State.Apply(event.Event{Agent: u.Agent, Body: body})
-				}
-			}
+			u.Apply(v.State)
 		}
 	}))
 }

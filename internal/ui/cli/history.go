@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"strconv"
@@ -25,7 +26,7 @@ type listSessionsCmd struct {
 	Limit int `default:"20" help:"List at most this many sessions. Use 0 to list them all."`
 }
 
-func (c *listSessionsCmd) Run(f *flags, parent *sessionsCmd) error {
+func (c *listSessionsCmd) Run(ctx context.Context, f *flags, parent *sessionsCmd) error {
 	history, err := cadre.OpenHistory(f.options())
 	if err != nil {
 		return err
@@ -35,6 +36,7 @@ func (c *listSessionsCmd) Run(f *flags, parent *sessionsCmd) error {
 	case err != nil:
 		return err
 	case f.Format != text:
+		correctUnmerged(ctx, f.options(), history, sessions)
 		return printJSON(map[string]any{"sessions": sessions, "more": more})
 	case len(sessions) == 0:
 		warn("no session has been saved in this folder; use --all to list the sessions of all folders")
@@ -115,7 +117,7 @@ type showCmd struct {
 	Name    string `arg:"" optional:"" name:"agent" help:"Name an agent to show its transcript."`
 }
 
-func (c *showCmd) Run(f *flags) error {
+func (c *showCmd) Run(ctx context.Context, f *flags) error {
 	history, err := cadre.OpenHistory(f.options())
 	if err != nil {
 		return err
@@ -130,17 +132,32 @@ func (c *showCmd) Run(f *flags) error {
 	if f.Format != text {
 		return printJSON(result)
 	}
+	correctBranches(ctx, f.options(), state)
 	summary := state.Summary()
 	if result.Status == cadre.Crashed { // The journal alone does not show that the latest process has crashed.
 		summary.Status = cadre.Crashed
+		markCrashed(state)
 	}
 	lines := []string{screen.Line(fmt.Sprintf("%s · %s · %s", state.Session.ID, view.SessionStatus(*summary, false, 0).Name(), state.Session.Dir)), screen.Line(state.Session.Title), ""}
 	lines = append(append(lines, screen.Tree(state, screen.Layout{})...), "")
-	if err := printLines(append(append(lines, screen.Bill(state)...), view.Totals(state))); err != nil || result.Response == "" {
+	lines = append(append(lines, screen.Bill(state)...), view.Totals(state))
+	if unmerged := view.Unmerged(state); unmerged != "" {
+		lines = append(lines, screen.Line(unmerged))
+	}
+	if err := printLines(lines); err != nil || result.Response == "" {
 		return err
 	}
 	_, err = fmt.Println("\n" + screen.Clean(result.Response))
 	return err
+}
+
+// markCrashed marks the agents that were at work when the session's process ended.
+func markCrashed(state *event.State) {
+	for _, a := range state.Agents {
+		if a.Status.Live() {
+			a.Crashed, a.Question = true, nil
+		}
+	}
 }
 
 func (c *showCmd) transcript(history *cadre.History, f format) error {
