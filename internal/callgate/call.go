@@ -69,7 +69,7 @@ func (g *Gate) run(ctx context.Context, call llm.Call, action tool.Action) (tool
 
 // runActions runs a call's first action, and then each further action that the gate allows.
 func (g *Gate) runActions(ctx context.Context, call llm.Call, action tool.Action, record *site.CallRecord) (tool.Result, error) {
-	defer record.Close(ctx)
+	defer record.Close(ctx) // in case the tool panics
 	if run := action.Run; g.config.Scripts && hasEffect(action, tool.Execute) {
 		action.Run = func(ctx context.Context) (result tool.Result, err error) {
 			g.agent.Slot.LendToScripts(func() { result, err = run(ctx) })
@@ -92,6 +92,11 @@ func (g *Gate) runActions(ctx context.Context, call llm.Call, action tool.Action
 	}
 	if !tools.Has(call.Name) && (wrote || slices.ContainsFunc(action.Effects, g.site.Untracked)) {
 		g.site.ChangedLocally()
+	}
+	for _, name := range record.Close(ctx) { // A Go program's tool may not list what it has written.
+		if !slices.Contains(changed, name) {
+			changed = append(changed, name)
+		}
 	}
 	result.Changed = changed
 	return result, err

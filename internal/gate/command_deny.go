@@ -62,6 +62,12 @@ func (g *Gate) checkPrograms(found shell.Findings) (d Decision) {
 	return d
 }
 
+// NeedsGitMask reports whether a command runs git while a rule denies reading some files.
+func (g *Gate) NeedsGitMask(command string) bool {
+	isGit := func(args []string) bool { return shell.ProgramName(args[0]) == "git" }
+	return g.rules.hasDeny(tool.Read) && slices.ContainsFunc(g.scan(g.parse(command)).Commands, isGit)
+}
+
 // bypassesGitMask reports whether a command starts git by its absolute path, or through a program
 // that drops PATH. Either would bypass the wrapper, first on PATH, that masks denied files.
 func bypassesGitMask(args []string) bool {

@@ -97,8 +97,16 @@ func (a *Access) RecordCall(tool string) *CallRecord {
 	return &CallRecord{access: a, dir: a.site.dir(), tool: tool}
 }
 
-// Close ends the record.
-func (c *CallRecord) Close(ctx context.Context) { c.end(ctx, c.writes) }
+// Close ends the record, and returns the names of the files that the call's writes have changed.
+// Calling it again does nothing.
+func (c *CallRecord) Close(ctx context.Context) (changed []string) {
+	files, _ := c.end(ctx, c.writes)
+	c.writes = nil
+	for _, file := range files {
+		changed = append(changed, c.dir.workspace.Rel(file.Path))
+	}
+	return changed
+}
 
 // Run runs an action that the gate has allowed. For a command, it adds the files that changed to the result.
 func (c *CallRecord) Run(ctx context.Context, action tool.Action) (result tool.Result, err error) {

@@ -27,15 +27,25 @@ func (r *run) offeredTools() ([]tool.Tool, error) {
 		all = append(all, more...)
 	}
 	for i, t := range all {
-		// A tool from outside, such as an MCP server's, does not see the sandbox's view of the paths.
-		if plan := t.Plan; !tools.IsBuiltin(t.Name) {
-			t.Plan = func(ws tool.Workspace, args string) (tool.Action, error) {
-				return plan(ws, a.Site.RedirectArguments(args))
-			}
+		if !tools.IsBuiltin(t.Name) {
+			t.Plan = r.planOutsideTool(t.Name, t.Plan)
 		}
 		all[i] = a.Gate.Wrap(t)
 	}
 	return ondemand.Offer(all), nil
+}
+
+// planOutsideTool wraps the plan function of a tool from outside, such as an MCP server's or a Go
+// program's. Such a tool does not see the sandbox's view of the paths.
+func (r *run) planOutsideTool(name string, plan tool.PlanFunc) tool.PlanFunc {
+	return func(ws tool.Workspace, args string) (tool.Action, error) {
+		site := r.agent.Site
+		action, err := plan(ws, site.RedirectArguments(args))
+		if err != nil {
+			return action, err
+		}
+		return site.GuardCommands(name, action)
+	}
 }
 
 // ownTools returns the tools with the given names that need no server or plugin.
