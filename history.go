@@ -186,6 +186,7 @@ func (h *History) Show(id string) (state *event.State, result *Result, err error
 }
 
 // Transcript returns every message of one agent, including those that compaction has replaced.
+// If the journal is damaged, it returns the error with the messages that it could read, which may not be all.
 func (h *History) Transcript(id, agent string) (messages []*llm.Message, err error) {
 	err = h.read(id, func(entry journal.Entry, r *journal.Reader) error {
 		err := r.Events(agent, func(e event.Event) {
@@ -195,6 +196,9 @@ func (h *History) Transcript(id, agent string) (messages []*llm.Message, err err
 		})
 		if err == nil && messages == nil {
 			return fmt.Errorf("session %s has no agent named %q; `cadre show %[1]s` lists them", entry.ID(), agent)
+		}
+		if err == nil {
+			_, err = r.State() // Only a reading of all the events can show that one is missing.
 		}
 		return err
 	})

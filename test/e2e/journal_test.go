@@ -130,6 +130,16 @@ func TestADamagedTranscriptFailsOnlyItsAgent(t *testing.T) {
 	l.cadre("resume", "--output-format", "json").exits(0).field("agents.#.status", `["completed","failed","completed"]`).stderr.has("damaged")
 }
 
+func TestATranscriptThatLacksAnEventIsNotShownAsWhole(t *testing.T) {
+	l := newLab(t, script{"split": {tasks("one"), say("done")}, "one": {say("the child's answer")}})
+	l.cadre("-p", "split").exits(0)
+	l.alter(`DELETE FROM events WHERE agent = 'general-0' AND event LIKE '%"type":"usage"%'`)
+	p := l.cadre("show", "latest", "general-0").exits(1)
+	p.stdout.has("the child's answer")
+	p.stderr.has("damaged", "it is missing")
+	l.cadre("show", "latest", "general-0", "--output-format", "json").exits(1).field("ok", "false")
+}
+
 func TestAJournalThatCannotBeReadIsLeftAsItIs(t *testing.T) {
 	edit := func(change func([]byte) []byte) func(*lab) {
 		return func(l *lab) {

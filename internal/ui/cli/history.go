@@ -161,9 +161,9 @@ func markCrashed(state *event.State) {
 }
 
 func (c *showCmd) transcript(history *cadre.History, f format) error {
-	messages, err := history.Transcript(c.Session, c.Name)
-	if err != nil {
-		return err
+	messages, damage := history.Transcript(c.Session, c.Name)
+	if damage != nil && (messages == nil || f != text) { // As text, what can be read comes before the error.
+		return damage
 	}
 	if f != text {
 		return printJSON(map[string]any{"agent": c.Name, "messages": messages})
@@ -177,5 +177,5 @@ func (c *showCmd) transcript(history *cadre.History, f format) error {
 		transcript.Apply(e)
 	}
 	_, err = fmt.Print(screen.Clean(transcript.PlainText()))
-	return err
+	return cmp.Or(damage, err)
 }
