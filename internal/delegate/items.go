@@ -63,7 +63,7 @@ func (c *agentTools) attach(args taskArgs) (effects []tool.Effect, _ fileReader,
 	var reads []func(context.Context) (*tools.Attachment, error)
 	for _, paths := range lists {
 		if len(paths) > 0 {
-			more, read, err := tools.Attach(c.agent.Site.Workspace(), paths)
+			more, read, err := tools.Attach(c.agent.Site.Workspace(), paths, refuseMark)
 			if err != nil {
 				return nil, nil, err
 			}
@@ -86,6 +86,15 @@ func (c *agentTools) attach(args taskArgs) (effects []tool.Effect, _ fileReader,
 		}
 		return sets, nil
 	}, nil
+}
+
+// refuseMark keeps a file that imitates the runtime's mark out of a child's first message. Rewriting
+// the mark would give the child a wrong copy of the file, whereas a tool's result is plainly data.
+func refuseMark(text string) error {
+	if WithoutMark(text) != text {
+		return errors.New("its text could be taken for a message from cadre; name the file in prompt for the child to read")
+	}
+	return nil
 }
 
 // shareCommonStart moves the end of each message's shared part to the first line in which the

@@ -127,8 +127,8 @@ type Attachment struct {
 }
 
 // Attach plans the reading of up to 50 files. It returns the effects for the gate to check, and a
-// function that reads the files.
-func Attach(ws *files.Workspace, paths []string) ([]tool.Effect, func(context.Context) (*Attachment, error), error) {
+// function that reads the files. That function fails if check returns an error for a file's text.
+func Attach(ws *files.Workspace, paths []string, check func(text string) error) ([]tool.Effect, func(context.Context) (*Attachment, error), error) {
 	if len(paths) > maxAttached {
 		return nil, nil, fmt.Errorf("at most %d files can be attached, not %d; name the rest in the prompt", maxAttached, len(paths))
 	}
@@ -143,10 +143,10 @@ func Attach(ws *files.Workspace, paths []string) ([]tool.Effect, func(context.Co
 			resolved, effects = append(resolved, path), append(effects, reads(path)...)
 		}
 	}
-	return effects, func(ctx context.Context) (*Attachment, error) { return attach(ctx, ws, resolved) }, nil
+	return effects, func(ctx context.Context) (*Attachment, error) { return attach(ctx, ws, resolved, check) }, nil
 }
 
-func attach(ctx context.Context, ws *files.Workspace, paths []string) (*Attachment, error) {
+func attach(ctx context.Context, ws *files.Workspace, paths []string, check func(string) error) (*Attachment, error) {
 	a := &Attachment{seen: map[string]files.Version{}, root: ws.Root()}
 	var texts []string
 	for _, path := range paths {
@@ -154,8 +154,12 @@ func attach(ctx context.Context, ws *files.Workspace, paths []string) (*Attachme
 		if err != nil {
 			return nil, err
 		}
+		text := "==> " + ws.Rel(path) + " <==\n" + strings.TrimSuffix(result.Text, "\n")
+		if err := check(text); err != nil {
+			return nil, fmt.Errorf("%s: %w", ws.Rel(path), err)
+		}
 		pictures, notes := images.Prepare(result.Images)
-		texts = append(texts, "==> "+ws.Rel(path)+" <==\n"+strings.TrimSuffix(result.Text, "\n")+notes+"\n")
+		texts = append(texts, text+notes+"\n")
 		a.Images = append(a.Images, pictures...)
 		a.seen[path] = version
 	}

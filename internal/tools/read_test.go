@@ -76,7 +76,7 @@ func TestReadOfWhatIsNotText(t *testing.T) {
 
 func TestAttachedFilesCountAsRead(t *testing.T) {
 	a := newAgent(t, fileMap{"a": "one\r\n", "b": "two", "shot": png})
-	effects, load, err := tools.Attach(a.ws, []string{"a", "b", "./a", "shot"})
+	effects, load, err := tools.Attach(a.ws, []string{"a", "b", "./a", "shot"}, acceptAll)
 	check(t, err)
 	attachment, err := load(t.Context())
 	check(t, err)
@@ -91,7 +91,7 @@ func TestAttachedFilesCountAsRead(t *testing.T) {
 	child.do("edit", args{"path": "a", "old": "one", "new": "1"})
 	child.isRefused("edit", args{"path": "b", "old": "two", "new": "2"}, "changed")
 
-	_, load, err = tools.Attach(a.ws, []string{"absent"})
+	_, load, err = tools.Attach(a.ws, []string{"absent"}, acceptAll)
 	check(t, err)
 	if _, err := load(t.Context()); err == nil {
 		t.Error("a missing file was attached")
@@ -111,3 +111,5 @@ func BenchmarkRead(b *testing.B) {
 		}
 	}
 }
+
+func acceptAll(string) error { return nil }
