@@ -13,14 +13,11 @@ import (
 	"runtime/metrics"
 )
 
-// smallHeapPercent lets a job with a few agents end before the first collection.
-const smallHeapPercent = 400
-
 // This runs in init and not in main, because libraries allocate enough while they initialize to
 // start a collection. Go initializes this package before most of them, since it imports so little.
 func init() {
 	if os.Getenv("GOGC") == "" {
-		pace(0, smallHeapPercent)
+		pace(0, 400) // this lets a small job end before the first collection
 	}
 }
 
@@ -40,8 +37,8 @@ func percentForHeap() int {
 	switch size := live[0].Value.Uint64(); {
 	case size > 128<<20:
 		return 15
-	case size > 24<<20:
+	case size > 32<<20:
 		return 100
 	}
-	return smallHeapPercent
+	return 200
 }

@@ -6,7 +6,7 @@ import (
 )
 
 func TestALargerHeapIsCollectedSooner(t *testing.T) {
-	for _, c := range []struct{ megabytes, want int }{{0, 400}, {20, 400}, {30, 100}, {130, 15}} {
+	for _, c := range []struct{ megabytes, want int }{{0, 200}, {20, 200}, {40, 100}, {130, 15}} {
 		live := make([]byte, c.megabytes<<20)
 		runtime.GC()
 		if got := percentForHeap(); got != c.want {
