@@ -1,6 +1,9 @@
 package event
 
-import "strconv"
+import (
+	"strconv"
+	"strings"
+)
 
 // WorktreeAssigned records the worktree in which an isolated agent works during this run.
 type WorktreeAssigned struct {
@@ -113,7 +116,7 @@ type Check struct {
 	Command string `json:"command"`
 	// Exit is the exit code, or nil if the command did not run to its end.
 	Exit *int `json:"exit_code"`
-	// Problem says why Exit is nil.
+	// Problem says why Exit is nil. It starts with "not run" if the command was not started or was cut short.
 	Problem  string `json:"problem,omitempty"`
 	TimedOut bool   `json:"timed_out,omitempty"`
 	// Skipped is set if the command was deliberately not run, which is not a failure.
@@ -127,6 +130,12 @@ func (c *Check) Passed() bool { return c.Exit != nil && *c.Exit == 0 }
 
 // Failed reports whether the command should have succeeded and did not. It returns false for a nil check.
 func (c *Check) Failed() bool { return c != nil && !c.Skipped && !c.Passed() }
+
+// HasVerdict reports whether the check says anything about the files. One that timed out does, but
+// one that was not started, or was cut short by a stop, does not. It returns false for a nil check.
+func (c *Check) HasVerdict() bool {
+	return c != nil && !c.Skipped && !strings.HasPrefix(c.Problem, "not run")
+}
 
 // Outcome returns the exit code in words, or the reason why there is none.
 func (c *Check) Outcome() string {

@@ -79,7 +79,7 @@ func (g *group) addRun(a *event.Agent) {
 	if a.Status == event.Completed {
 		g.row.Completed++
 	}
-	if check := a.FinalCheck(); check != nil && !check.Skipped {
+	if check := a.FinalCheck(); check.HasVerdict() {
 		g.row.Checked++
 		if check.Passed() {
 			g.row.Verified++

@@ -100,13 +100,19 @@ func (c *BranchCard) assess(owner, last *event.Agent, cutOff bool) {
 	switch {
 	case owner.Merge == event.MergeConflict:
 		c.State = BranchConflict
-	case owner.Merge == event.MergeFailed || c.Check.Tone == Bad:
+	case owner.Merge == event.MergeFailed || c.failsCheck():
 		c.State, c.Badge = BranchFailing, cmp.Or(c.Badge, Badge{"Verification failed", Bad})
 		c.Action = "Verify again and merge"
 	}
 	if refusal := owner.MergeRefusal; refusal != nil {
 		c.Refusal = &event.MergeRefusal{Reason: cmp.Or(refusal.Reason, MergeOutcome(owner).Text), Detail: refusal.Detail}
 	}
+}
+
+// failsCheck reports whether the verify result counts against the branch. Unfinished
+// work needs a verdict for that, because stopping an agent also cuts its check short.
+func (c *BranchCard) failsCheck() bool {
+	return c.Check.Tone == Bad && (c.State != BranchUnfinished || c.Evidence.Verify.HasVerdict())
 }
 
 // qualifyCheck turns a check that passed into a warning, and adds condition to its label.

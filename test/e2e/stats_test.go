@@ -2,7 +2,10 @@
 
 package e2e
 
-import "testing"
+import (
+	"path/filepath"
+	"testing"
+)
 
 func TestStatsFollowMergesUndosAndCleaning(t *testing.T) {
 	l := newLab(t, script{
@@ -38,4 +41,43 @@ func TestStatsCountOneWinnerOfIdenticalAttempts(t *testing.T) {
 	l.cadre("merge", "all").exits(0)
 	l.cadre("stats", "--output-format", "json").exits(0).
 		field("rows.0.[agent,runs,best_of_attempts,best_of_wins,merged]", `["worker",3,3,1,1]`)
+}
+
+func TestAStoppedChildIsUnfinishedAndDoesNotFailVerify(t *testing.T) {
+	wrote := newSignal()
+	l := newLab(t, script{
+		"Go":    {isolatedWorker("whole"), isolatedWorker("half"), say("Done.")},
+		"whole": {write("whole.txt", "x"), say("ok")},
+		"half":  {write("half.txt", "x"), all(wrote.give, hang)},
+	})
+	p := l.start("-p", "Go", "--subagents", "on", "--mode", "auto", "--verify", "true")
+	wrote.await(t, 1)
+	l.cadre("stop", "worker-1").exits(0)
+	p.exits(0)
+	l.cadre("stats", "--output-format", "json").exits(0).
+		field(`rows.#(agent=="worker").[runs,completed,checked,verified,branches]`, `[2,1,1,1,2]`)
+	l.service().get("/v1/sessions/"+filepath.Base(l.sessions()[0])+"/agents/worker-1").
+		field("branch_card.[state,badge.label,action]", `["unfinished","Unfinished","Merge unfinished work"]`)
+}
+
+func TestAnInterruptedChildsBranchIsUnfinished(t *testing.T) {
+	wrote := newSignal()
+	l := newLab(t, script{"Go": {isolatedWorker("half")}, "half": {write("half.txt", "x"), all(wrote.give, hang)}})
+	p := l.start("-p", "Go", "--subagents", "on", "--mode", "auto", "--verify", "true")
+	wrote.await(t, 1)
+	p.interrupt().exits(130)
+	l.service().get("/v1/sessions/"+filepath.Base(l.sessions()[0])+"/agents/worker-0").field("branch_card.state", `"unfinished"`)
+}
+
+func TestStatsCountAVerifyThatRanAndDidNotPass(t *testing.T) {
+	for name, command := range map[string]string{"timed out": "sleep 60", "never settles": "echo x >> README.md"} {
+		t.Run(name, func(t *testing.T) {
+			l := newLab(t, script{"fix it": {write("fix", "x"), say("ok")}})
+			if name == "timed out" {
+				l.settings("verify_timeout = '1s'")
+			}
+			l.cadre("run", "worker", "fix it", "--isolate", "--mode", "auto", "--verify", command).exits(1)
+			l.cadre("stats", "--output-format", "json").exits(0).field("rows.0.[checked,verified]", `[1,0]`)
+		})
+	}
 }
