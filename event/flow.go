@@ -150,7 +150,7 @@ func (a *Agent) Output() string {
 	left := 0
 	for i := range a.Flow.Size() {
 		child := a.Leaf(i)
-		if child == nil || child.Status != Completed && child.Output() == "" && child.Status != Failed {
+		if child == nil || (child.Status == Canceled || child.Status.Live()) && child.Output() == "" {
 			left++
 			continue
 		}
