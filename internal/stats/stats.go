@@ -58,10 +58,35 @@ func (t *Table) Add(s *event.State, merged map[string]bool) {
 			continue
 		}
 		g := t.group(key{a.Agent, cmp.Or(a.LastModel, a.Model)})
+		holder := holderOfWork(s, a)
 		g.addRun(a)
-		g.addBranch(a, merged)
+		g.addCheck(cmp.Or(a.FinalCheck(), holder.FinalCheck()))
+		g.addBranch(holder, merged)
 		g.addAttempt(a, s.Agent(a.Parent))
 	}
+}
+
+// holderOfWork returns the agent whose check and branch cover a's changes. That is a itself, unless
+// a is a step that changed its flow's files. A flow has no row, so such steps share its result.
+func holderOfWork(s *event.State, a *event.Agent) *event.Agent {
+	if !changedFiles(a) {
+		return a
+	}
+	for !a.InWorktree() {
+		parent := s.Agent(a.Parent)
+		if parent == nil || parent.Flow == nil {
+			break
+		}
+		a = parent
+	}
+	return a
+}
+
+// changedFiles reports whether a may have changed the files where it works, itself or through its children.
+func changedFiles(a *event.Agent) bool {
+	return a.ChangedSeq > 0 || slices.ContainsFunc(a.Children, func(child *event.Agent) bool {
+		return child.Merge.Applied() || !child.InWorktree() && changedFiles(child)
+	})
 }
 
 func (t *Table) group(k key) *group {
@@ -79,14 +104,18 @@ func (g *group) addRun(a *event.Agent) {
 	if a.Status == event.Completed {
 		g.row.Completed++
 	}
-	if check := a.FinalCheck(); check.HasVerdict() {
-		g.row.Checked++
-		if check.Passed() {
-			g.row.Verified++
-		}
-	}
 	g.seconds = append(g.seconds, a.Stopped.Sub(a.RunStarted).Seconds())
 	g.spend.Merge(a.TotalSpend())
+}
+
+func (g *group) addCheck(check *event.Check) {
+	if !check.HasVerdict() {
+		return
+	}
+	g.row.Checked++
+	if check.Passed() {
+		g.row.Verified++
+	}
 }
 
 func (g *group) addBranch(a *event.Agent, merged map[string]bool) {

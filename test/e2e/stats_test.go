@@ -5,6 +5,9 @@ package e2e
 import (
 	"path/filepath"
 	"testing"
+
+	"github.com/cadre/cadre/llm"
+	"github.com/cadre/cadre/llm/llmtest"
 )
 
 func TestStatsFollowMergesUndosAndCleaning(t *testing.T) {
@@ -80,4 +83,34 @@ func TestStatsCountAVerifyThatRanAndDidNotPass(t *testing.T) {
 			l.cadre("stats", "--output-format", "json").exits(0).field("rows.0.[checked,verified]", `[1,0]`)
 		})
 	}
+}
+
+func TestStatsGiveAChainsResultToTheStepsThatChangedFiles(t *testing.T) {
+	usage := llm.Usage{Input: 5000, Output: 50} // A merge has a cost only if every request has one.
+	does := func(step llmtest.Step) []llmtest.Step {
+		return []llmtest.Step{using(usage, step), using(usage, say("ok"))}
+	}
+	l := newLab(t, script{
+		"do one":   does(write("one", "x")),
+		"do two":   does(shell("echo x > two")),
+		"do three": does(write("three", "other text")),
+		"do none":  does(shell("cat README.md")),
+		"do bad":   does(write("bad", "x")),
+	})
+	flags := []string{"--mode", "auto", "--verify", "test ! -e bad"}
+	counts := func(want string) *process {
+		t.Helper()
+		return l.cadre("stats", "--output-format", "json").exits(0).field("rows.#.[runs,checked,verified,branches,merged]", "["+want+"]")
+	}
+	l.cadre(append([]string{"chain", "worker:do one", "worker:do two", "worker:do none", "--isolate"}, flags...)...).exits(0)
+	counts("[3,2,2,2,0]")
+	l.cadre("merge", "all").exits(0)
+	counts("[3,2,2,2,2]").stdout.lacks(`"cost_per_merge_usd":null`)
+	l.cadre("undo").exits(0)
+	counts("[3,2,2,2,0]")
+
+	l.cadre(append([]string{"chain", "worker:do bad", "worker:do none", "--isolate"}, flags...)...).exits(1)
+	counts("[5,3,2,3,0]")
+	l.cadre(append([]string{"chain", "worker:do three", "worker:do none"}, flags...)...).exits(0)
+	counts("[7,4,3,3,0]")
 }
