@@ -111,9 +111,11 @@ func (a *Agent) markNotChosen() {
 	if a.Choice == nil || a.Choice.Winner == "" {
 		return
 	}
-	for _, attempt := range a.Children {
-		if attempt.Name != a.Choice.Winner {
-			attempt.Merge = NotChosen
+	for _, child := range a.Children {
+		// The judge is no leaf. Neither is an attempt that a retry has replaced, but that one may have a branch.
+		isAttempt := child.LeafIndex >= 0 || child.Worktree != nil
+		if isAttempt && child.Name != a.Choice.Winner {
+			child.Merge = NotChosen
 		}
 	}
 }

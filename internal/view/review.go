@@ -122,6 +122,18 @@ func Compare(flow *event.Agent) *Comparison {
 	return c
 }
 
+// Standing says whether a has won or lost the best of N that is its parent. It
+// returns "" for any other agent, and for an attempt while there is no winner.
+func Standing(parent, a *event.Agent) string {
+	switch {
+	case !parent.IsBestOf() || parent.Winner() == "" || a.LeafIndex < 0:
+		return ""
+	case parent.Winner() == a.Name:
+		return "winner"
+	}
+	return mergeStyles[event.NotChosen].text
+}
+
 func attemptOf(flow, a *event.Agent) AttemptColumn {
 	check := a.FinalCheck()
 	at := AttemptColumn{

@@ -32,7 +32,7 @@ func Tree(s *event.State, l Layout) []string {
 	view.SetGuides(rows)
 	var cells [][]string
 	for _, row := range rows {
-		cells = append(cells, l.cells(row))
+		cells = append(cells, l.cells(row, s.Agent(row.Agent.Parent)))
 	}
 	lines := Columns(cells)
 	if hidden > 0 {
@@ -41,7 +41,7 @@ func Tree(s *event.State, l Layout) []string {
 	return lines
 }
 
-func (l Layout) cells(row view.Row) []string {
+func (l Layout) cells(row view.Row, parent *event.Agent) []string {
 	a, status, style := row.Agent, view.StatusOf(row.Agent), l.Style
 	guide := strings.ReplaceAll(strings.ReplaceAll(row.Guide, "├ ", "├─"), "└ ", "└─")
 	about := cmp.Or(a.Error, a.Description, a.LastModel)
@@ -50,6 +50,9 @@ func (l Layout) cells(row view.Row) []string {
 	}
 	if step := view.TodoProgress(a); step != nil {
 		about = step.String() + " · " + about
+	}
+	if standing := view.Standing(parent, a); standing != "" {
+		about = standing + " · " + about
 	}
 	count, spend := event.Count(a.ToolCalls, "call"), a.Spend
 	if a.Flow != nil {
