@@ -40,7 +40,7 @@ func routeAgents(rt router, p *pool) {
 		return transcriptPage(p, in)
 	})
 	handle(rt, operation("GET "+agentRoute+"/diff", "get_diff", "Read the diff of an agent's branch"), func(ctx context.Context, in *AgentPath) (out branchDiff, err error) {
-		err = withAgentsSession(p, in, func(_ *conversation, session *cadre.Session) (err error) {
+		err = readAgentsSession(p, in, func(session *cadre.Session) (err error) {
 			out.Diff, err = session.Diff(ctx, in.Agent)
 			return err
 		})
@@ -93,8 +93,17 @@ func transcriptPage(p *pool, in *transcriptQuery) (page TranscriptPage, err erro
 
 // withAgentsSession checks that an agent exists, and calls f with its session open.
 func withAgentsSession(p *pool, in *AgentPath, f func(*conversation, *cadre.Session) error) error {
+	return borrowAgentsSession(p, in, (*conversation).borrow, f)
+}
+
+// readAgentsSession is like withAgentsSession, for an f that only reads. It does not keep the session open.
+func readAgentsSession(p *pool, in *AgentPath, f func(*cadre.Session) error) error {
+	return borrowAgentsSession(p, in, (*conversation).borrowToRead, func(_ *conversation, s *cadre.Session) error { return f(s) })
+}
+
+func borrowAgentsSession(p *pool, in *AgentPath, borrow func(*conversation) (*cadre.Session, error), f func(*conversation, *cadre.Session) error) error {
 	_, err := p.do(in.Session, func(c *conversation) error {
-		session, err := c.borrow()
+		session, err := borrow(c)
 		if err != nil {
 			return err
 		}

@@ -47,6 +47,8 @@ type conversation struct {
 	working   bool          // the session counts towards maxWorking
 	idleTime  time.Duration // how long the session stays open without a borrower; unlimited if negative
 	idleTimer *time.Timer
+	inUse     bool      // a borrower has done more than read since the session was last without borrowers
+	lastUsed  time.Time // when the idle time began; zero if the session was opened only to be read
 }
 
 func (c *conversation) release() {
@@ -102,6 +104,20 @@ func (c *conversation) countAsIdle() {
 func (c *conversation) borrow() (*cadre.Session, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	session, err := c.borrowLocked()
+	c.inUse = c.inUse || err == nil
+	return session, err
+}
+
+// borrowToRead is like borrow, but the session stays open afterwards only for as long as it
+// would have anyway, because no other process can resume a session that is open.
+func (c *conversation) borrowToRead() (*cadre.Session, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.borrowLocked()
+}
+
+func (c *conversation) borrowLocked() (*cadre.Session, error) {
 	if c.discarded.Load() {
 		return nil, c.pool.errDiscarded(c.id)
 	}
@@ -119,7 +135,7 @@ func (c *conversation) borrow() (*cadre.Session, error) {
 	return c.session.Load(), nil
 }
 
-// borrowIfOpen is like borrow, but returns nil if the session is closed.
+// borrowIfOpen is like borrowToRead, but returns nil if the session is closed.
 func (c *conversation) borrowIfOpen() *cadre.Session {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -178,15 +194,18 @@ func (c *conversation) unborrow() {
 		return
 	}
 	defer c.countAsIdle()
-	if c.idleTime == 0 || c.pool.ctx.Err() != nil || c.describe().Agents == 0 {
+	if c.inUse {
+		c.inUse, c.lastUsed = false, time.Now()
+	}
+	if c.idleTime == 0 || c.lastUsed.IsZero() || c.pool.ctx.Err() != nil || c.describe().Agents == 0 {
 		c.closeLocked()
 		return
 	}
 	c.pool.setIdle(c, true)
-	if c.idleTimer != nil {
-		c.idleTimer.Reset(c.idleTime)
+	if left := c.idleTime - time.Since(c.lastUsed); c.idleTimer != nil {
+		c.idleTimer.Reset(left)
 	} else if c.idleTime > 0 {
-		c.idleTimer = time.AfterFunc(c.idleTime, c.closeWhenIdle)
+		c.idleTimer = time.AfterFunc(left, c.closeWhenIdle)
 	}
 }
 
@@ -214,6 +233,7 @@ func (c *conversation) closeLocked() {
 		p.mu.Unlock()
 		c.log.clear() // another process may now add to the journal
 	}
+	c.lastUsed = time.Time{}
 	c.session.Store(nil)
 	c.release()
 	c.log.wake()

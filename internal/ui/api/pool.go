@@ -83,7 +83,7 @@ func (p *pool) create(t Terms, attended bool, idleTime time.Duration) (*conversa
 	if err != nil {
 		return nil, err
 	}
-	c := &conversation{pool: p, workspace: w, refs: 2, borrowers: 1, idleTime: idleTime}
+	c := &conversation{pool: p, workspace: w, refs: 2, borrowers: 1, inUse: true, idleTime: idleTime}
 	opts := c.options(attended)
 	if exceeded, err := narrow(&opts, t.Mode, t.Limits); err != nil {
 		return nil, err

@@ -17,7 +17,7 @@ type commentRequest struct {
 // routeReviews adds the routes that a page needs for a review. The commands /revise and /pick do the rest.
 func routeReviews(rt router, p *pool) {
 	handle(rt, operation("GET "+agentRoute+"/review", "get_review", "Read an agent's diff with the comments on it"), func(ctx context.Context, in *AgentPath) (out *view.Review, err error) {
-		err = withAgentsSession(p, in, func(_ *conversation, session *cadre.Session) (err error) {
+		err = readAgentsSession(p, in, func(session *cadre.Session) (err error) {
 			out, err = command.ReadReview(ctx, session, in.Agent)
 			return err
 		})
@@ -33,7 +33,7 @@ func routeReviews(rt router, p *pool) {
 		})
 	})
 	handle(rt, operation("GET "+agentRoute+"/attempts", "get_attempts", "Compare the attempts of a best of N"), func(ctx context.Context, in *AgentPath) (out *view.Comparison, err error) {
-		err = withAgentsSession(p, in, func(_ *conversation, session *cadre.Session) (err error) {
+		err = readAgentsSession(p, in, func(session *cadre.Session) (err error) {
 			out, err = command.ReadAttempts(ctx, session, in.Agent)
 			return err
 		})
