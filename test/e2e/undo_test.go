@@ -227,3 +227,12 @@ func (h *history) killSoon(p *process) {
 	}
 	h.killed = true
 }
+
+func TestASavedResultKeepsItsCheckUntilTheNextTurn(t *testing.T) {
+	l := newLab(t, script{"Go": {write("bad", "x"), say("Done."), say("Yes.")}})
+	l.cadre("-p", "Go", "--mode=edit", "--verify", "! test -e bad").exits(1)
+	l.cadre("undo").exits(0)
+	l.cadre("show", "--output-format=json").field("agents.0.verify.exit_code", "1")
+	l.cadre("resume", "--headless").exits(1)
+	l.cadre("resume", "-p", "Is it well now?", "--output-format=json").exits(0).field("agents.0.verify.exit_code", "0")
+}
