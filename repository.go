@@ -104,8 +104,8 @@ func OpenRepository(ctx context.Context, opts Options) (*Repository, error) {
 }
 
 // Branches returns the one branch that has the given name or belongs to the agent with that
-// name. For "" it returns all unmerged branches, and for "all" the branches that
-// [Repository.Select] finds ready.
+// name. For "" it returns the branches that neither the user nor a parent agent has merged,
+// and for "all" the branches that [Repository.Select] finds ready.
 func (r *Repository) Branches(ctx context.Context, name string) ([]Branch, error) {
 	return r.branches.Find(ctx, name)
 }

@@ -35,6 +35,16 @@ func (b Branch) unmerged() bool {
 	return b.Progress == worktree.Unmerged || b.Progress == worktree.Empty && b.Status == Crashed
 }
 
+// waiting reports whether b is unmerged, and its changes will not arrive with the branch of its agent's
+// parent. An attempt in a best of N still counts, because the user may compare it with the others.
+func (b Branch) waiting() bool {
+	switch b.Status {
+	case event.Running, Crashed, "taken", "lost": // The first two may have work that is not committed yet.
+		return b.unmerged()
+	}
+	return b.unmerged() && !b.InParent
+}
+
 // A Repository is the user's git checkout, with the branches of agents.
 type Repository struct {
 	opts     project.Options
@@ -122,7 +132,7 @@ func (r *Repository) Select(ctx context.Context, older bool) (s Selection, err e
 }
 
 // Find returns the one branch that has the given name or belongs to the agent with that
-// name. For "" it returns all unmerged branches, and for "all" the ones that are ready.
+// name. For "" it returns the branches that are waiting to be merged, and for "all" the ones that are ready.
 func (r *Repository) Find(ctx context.Context, name string) ([]Branch, error) {
 	if name == "all" {
 		s, err := r.Select(ctx, false)
@@ -133,7 +143,7 @@ func (r *Repository) Find(ctx context.Context, name string) ([]Branch, error) {
 		return nil, err
 	}
 	if name == "" {
-		return filter(all, Branch.unmerged), nil
+		return filter(all, Branch.waiting), nil
 	}
 	named := filter(all, func(b Branch) bool { return b.Name == name || b.Branch == name || b.Branch == "sub-agent/"+name })
 	if unmerged := filter(named, Branch.unmerged); len(unmerged) > 0 {

@@ -23,6 +23,8 @@ const (
 type Listed struct {
 	Tree
 	Progress Progress `json:"progress"`
+	// InParent is true if the agent's worktree from which the tree was created has merged all its commits.
+	InParent bool `json:"-"`
 }
 
 // List returns all trees of the repository, sorted by branch name, with their progress in
@@ -35,7 +37,7 @@ func (b Branches) List(ctx context.Context) ([]Listed, error) {
 	now, err := b.parent.Snapshot(ctx)
 	list := make([]Listed, len(records))
 	for i := 0; i < len(list) && err == nil; i++ {
-		list[i].Tree = records[i].Tree
+		list[i].Tree, list[i].InParent = records[i].Tree, records[i].InParent == records[i].tip
 		list[i].Progress, err = b.repo.history(records[i]).progressAfterUndo(ctx, now)
 	}
 	return list, err

@@ -163,19 +163,30 @@ func (m *merger) round(ctx context.Context, trees []Tree) (outcomes []Outcome, d
 		return nil, false, err
 	}
 	for _, cand := range candidates {
-		if cand.outcome.Status == AsEdits {
-			cand.outcome.Status, cand.outcome.Stale = status, staleInstalls(m.checkout, cand.outcome.Files)
-			cand.Merged = append(slices.DeleteFunc(cand.Merged, func(id string) bool { return id == cand.tip }), cand.tip)
-			cand.Landed = end.commit
-			// If this fails, the next merge still finds that the changes are there.
-			_ = m.repo.records().save(context.WithoutCancel(ctx), cand.record)
-		}
-		if cand.outcome.Status == Failed { // If this fails, the branch is merely listed as it was before.
-			_, _ = m.checkout.Notes().Update(ctx, cand.Tree, func(notes *Notes) { notes.VerifyFailed = true })
-		}
-		outcomes = append(outcomes, cand.outcome)
+		outcomes = append(outcomes, m.conclude(ctx, cand, status, end))
 	}
 	return outcomes, true, nil
+}
+
+// conclude stores what has become of a candidate, now that the checkout has reached end with the given status.
+func (m *merger) conclude(ctx context.Context, cand candidate, status Status, end revision) Outcome {
+	inParent := !m.checkout.isUsers() && !cand.outcome.Status.Refused()
+	if inParent {
+		cand.InParent = cand.tip
+	}
+	merged := cand.outcome.Status == AsEdits
+	if merged {
+		cand.outcome.Status, cand.outcome.Stale = status, staleInstalls(m.checkout, cand.outcome.Files)
+		cand.Merged = append(slices.DeleteFunc(cand.Merged, func(id string) bool { return id == cand.tip }), cand.tip)
+		cand.Landed = end.commit
+	}
+	if merged || inParent { // If this fails, the next merge still finds that the changes are there.
+		_ = m.repo.records().save(context.WithoutCancel(ctx), cand.record)
+	}
+	if cand.outcome.Status == Failed { // If this fails, the branch is merely listed as it was before.
+		_, _ = m.checkout.Notes().Update(ctx, cand.Tree, func(notes *Notes) { notes.VerifyFailed = true })
+	}
+	return cand.outcome
 }
 
 func (m *merger) loadCandidate(ctx context.Context, t Tree) (candidate, error) {

@@ -49,6 +49,8 @@ type record struct {
 	Merged []string `json:"merged,omitempty"`
 	// Landed is the parent's HEAD after the last merge, if that merge made commits.
 	Landed string `json:"landed,omitempty"`
+	// InParent is the tip that the branch had when its parent, if that is an agent's worktree, last merged it.
+	InParent string `json:"in_parent,omitempty"`
 	// Conflicts lists the files that got conflict markers in the last refresh or since.
 	Conflicts []string `json:"conflicts,omitempty"`
 
