@@ -141,7 +141,7 @@ func (c *showCmd) Run(ctx context.Context, f *flags) error {
 	lines := []string{screen.Line(fmt.Sprintf("%s · %s · %s", state.Session.ID, view.SessionStatus(*summary, false, 0).Name(), state.Session.Dir)), screen.Line(state.Session.Title), ""}
 	lines = append(append(lines, screen.Tree(state, screen.Layout{})...), "")
 	lines = append(append(lines, screen.Bill(state)...), view.Totals(state))
-	if unmerged := view.Unmerged(state); unmerged != "" {
+	if unmerged := unmergedLine(ctx, f.options(), state); unmerged != "" {
 		lines = append(lines, screen.Line(unmerged))
 	}
 	if err := printLines(lines); err != nil || result.Response == "" {
