@@ -157,7 +157,8 @@ func (s *worktreeSite) updateNotes(tree worktree.Tree, change func(*worktree.Not
 // also saves with each attempt's branch whether that attempt won.
 func (s *worktreeSite) noteEnding(a *Access, end *event.AgentEnded) error {
 	err := s.updateNotes(s.tree, func(notes *worktree.Notes) {
-		notes.VerifyFailed = end.Evidence != nil && end.Evidence.Verify.Failed()
+		// Stopping an agent also cuts its check short, which says nothing about its work.
+		notes.VerifyFailed = end.Evidence != nil && end.Evidence.Verify.Failed() && (end.Status == event.Completed || end.Evidence.Verify.HasVerdict())
 		// Another agent's success in this worktree says nothing about the owner's work.
 		if s.owner.Name == a.agent.Name || end.Status != event.Completed {
 			notes.Ending, notes.Cause, notes.Fate = string(end.Status), s.pool.Redact(end.Error), ""

@@ -59,6 +59,9 @@ func TestAStoppedChildIsUnfinishedAndDoesNotFailVerify(t *testing.T) {
 	p.exits(0)
 	l.cadre("stats", "--output-format", "json").exits(0).
 		field(`rows.#(agent=="worker").[runs,completed,checked,verified,branches]`, `[2,1,1,1,2]`)
+	listed := l.cadre("merge", "--output-format", "json").exits(0)
+	listed.stdout.has("sub-agent/worker-1")
+	listed.stdout.lacks("verify_failed")
 	l.service().get("/v1/sessions/"+filepath.Base(l.sessions()[0])+"/agents/worker-1").
 		field("branch_card.[state,badge.label,action]", `["unfinished","Unfinished","Merge unfinished work"]`)
 }
