@@ -138,7 +138,7 @@ func (b *Builder) WithEquivalents(tools []string) []string {
 // other than glob, which shows only names, and any custom tool that reads.
 func (b *Builder) contentTools() []string {
 	group, _ := b.Names.Catalog().Expand("fs-read") // The group is built in, so it exists.
-	return slices.Concat(tool.Drop(group, []string{"glob"}), tool.Catalog(b.Names.Custom).With(tool.Reads))
+	return slices.Concat(tool.Drop(group, []string{"glob"}), b.Names.Custom.With(tool.Reads))
 }
 
 // ReadDisabled reads cadre's list of tools to remove from the agent. In another tool's file
