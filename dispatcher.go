@@ -132,12 +132,9 @@ func (d *dispatcher) resume(ctx context.Context, root *event.Agent, job Job, cal
 // submit records the session's settings, and shows the prompt to the user's hooks, which may
 // reject it.
 func (d *dispatcher) submit(ctx context.Context, prompt string) error {
-	first := !d.announced
-	if d.announce(prompt); first {
-		_ = d.session.RefreshBranches(ctx) // The job reports any problem if it needs git.
-	} else {
-		d.session.runtime.Sites.RecordUserMerges(ctx)
-	}
+	first := !d.announced // A merge may have been undone while the session was closed.
+	d.announce(prompt)
+	d.session.runtime.Sites.RecordUserMerges(ctx, first)
 	if prompt == "" {
 		return nil
 	}

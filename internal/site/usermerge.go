@@ -126,11 +126,14 @@ func (p *Pool) RefreshBranches(ctx context.Context, agents ...string) error {
 	return p.refresh(ctx, func(state *event.State) BranchSet { return BranchesOf(state, agents...) })
 }
 
-// RecordUserMerges is like RefreshBranches, but saves time at the start of a job by looking only at the unmerged branches.
-func (p *Pool) RecordUserMerges(ctx context.Context) {
+// RecordUserMerges is like RefreshBranches, for the start of a job. It leaves alone the branches on which
+// work is about to resume. To save time, it looks at the merged branches only if withMerged is set.
+func (p *Pool) RecordUserMerges(ctx context.Context, withMerged bool) {
 	// The job reports any problem if it needs git.
 	_ = p.refresh(ctx, func(state *event.State) BranchSet {
-		return selectBranches(state, func(a *event.Agent) bool { return a.Unmerged() && !a.Status.Live() })
+		return selectBranches(state, func(a *event.Agent) bool {
+			return !a.Status.Live() && (a.Unmerged() || withMerged && a.Merge.Applied() && !state.LastOnBranch(a).Status.Live())
+		})
 	})
 }
 
