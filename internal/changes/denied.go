@@ -27,6 +27,8 @@ type DenyWatch struct {
 	// The watch also covers the files under settingsRoots, outside caches, of which isSettings is true.
 	settingsRoots []string
 	isSettings    func(file string) bool
+
+	includeCommitted bool
 }
 
 // WatchDenied lists the workspace's files that guard denies writing. With no such rule, or
@@ -131,6 +133,9 @@ func (w *DenyWatch) Rewind(names []string) {
 	w.Accept(names)
 }
 
+// IncludeCommitted makes w find a new file even if git's HEAD has it.
+func (w *DenyWatch) IncludeCommitted() { w.includeCommitted = true }
+
 // MoveNew moves the denied files that have appeared into a new directory under cadre's state
 // directory, where nothing deletes them. It returns the new directory, and the files' paths
 // relative to the workspace. It leaves the files that git has checked out, as when the user
@@ -162,8 +167,8 @@ func (w *DenyWatch) MoveNew() (dir string, moved []string, err error) {
 
 // withoutCheckedOut removes from names the files that git's HEAD has, and stops watching them.
 func (w *DenyWatch) withoutCheckedOut(names []string) []string {
-	if len(names) == 0 {
-		return nil
+	if len(names) == 0 || w.includeCommitted {
+		return names
 	}
 	s := w.store
 	if c := s.checkout(); c != nil {

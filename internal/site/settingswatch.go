@@ -74,6 +74,9 @@ func (w *SettingsWatch) Names() []string {
 // It takes the result of that watch's Names.
 func (w *SettingsWatch) Recover(names []string) error {
 	w.watch.Rewind(names)
+	if w.access.site.dir().parent != nil { // Looking at a crashed agent's branch commits the files in its worktree.
+		w.watch.IncludeCommitted()
+	}
 	err := w.access.moveUnlessKept(w.watch, "since an external agent's interrupted run began")
 	if err == nil {
 		w.Start(w.access) // Some of the named files may be gone, and must not come back.

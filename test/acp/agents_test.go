@@ -115,6 +115,10 @@ func TestAKillResumesAndAStopLeavesNoProcess(t *testing.T) {
 		_ = p.Wait()
 		l.await("no process is left", func() bool { return l.processes() == "" })
 
+		if agent == "acp/opencode" { // A preview commits what the kill has left, the planted settings too.
+			must(t, l.start("merge", "worker-0", "--preview").Wait())
+		}
+
 		l.model.mu.Lock()
 		l.model.bodies = nil
 		l.model.mu.Unlock()
