@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cadre/cadre/internal/hook"
+	"github.com/cadre/cadre/internal/loop"
 	"github.com/cadre/cadre/internal/site"
 	"github.com/cadre/cadre/internal/tools"
 	"github.com/cadre/cadre/llm"
@@ -69,14 +70,14 @@ func (g *Gate) run(ctx context.Context, call llm.Call, action tool.Action) (tool
 
 // runActions runs a call's first action, and then each further action that the gate allows.
 func (g *Gate) runActions(ctx context.Context, call llm.Call, action tool.Action, record *site.CallRecord) (tool.Result, error) {
-	defer record.Close(ctx) // in case the tool panics
+	defer record.Close(ctx)
 	if run := action.Run; g.config.Scripts && hasEffect(action, tool.Execute) {
 		action.Run = func(ctx context.Context) (result tool.Result, err error) {
 			g.agent.Slot.LendToScripts(func() { result, err = run(ctx) })
 			return result, err
 		}
 	}
-	result, err := record.Run(ctx, action)
+	result, err := record.Run(ctx, recovering(action))
 	changed, wrote := result.Changed, hasEffect(action, tool.Write)
 	for err == nil && result.Next != nil {
 		next := *result.Next
@@ -86,7 +87,7 @@ func (g *Gate) runActions(ctx context.Context, call llm.Call, action tool.Action
 			err = g.Permit(ctx, call, next)
 		}
 		if err == nil {
-			result, err = record.Run(ctx, next)
+			result, err = record.Run(ctx, recovering(next))
 			changed = append(changed, result.Changed...)
 		}
 	}
@@ -100,6 +101,17 @@ func (g *Gate) runActions(ctx context.Context, call llm.Call, action tool.Action
 	}
 	result.Changed = changed
 	return result, err
+}
+
+// recovering makes a panic in action an ordinary error, so that the files which it has changed
+// until then are still reported and verified.
+func recovering(action tool.Action) tool.Action {
+	run := action.Run
+	action.Run = func(ctx context.Context) (_ tool.Result, err error) {
+		defer loop.RecoverPanic(&err)
+		return run(ctx)
+	}
+	return action
 }
 
 // review shows the outcome of a call to the post_tool_use hooks, which may add to it or withhold

@@ -181,7 +181,7 @@ func (l *Loop) isLate(call llm.Call) bool {
 
 // admit plans a call and takes it through the gate. It leaves any error in c.
 func (l *Loop) admit(ctx context.Context, c *pendingCall, early bool) {
-	defer c.recoverPanic()
+	defer RecoverPanic(&c.err)
 	t := l.tool(c.meant.Name)
 	switch {
 	case ctx.Err() != nil || !early && l.History.Superseded:
@@ -205,15 +205,15 @@ func (l *Loop) notOffered(name string) error {
 	return &event.Denial{Tool: name, Reason: fmt.Sprintf("the tool %q was not offered to you; %s", name, offered)}
 }
 
-// recoverPanic must be deferred. It turns a panic in a tool into an error for that one call.
-func (c *pendingCall) recoverPanic() {
+// RecoverPanic must be deferred. It turns a panic in a tool into an error for that one call.
+func RecoverPanic(err *error) {
 	if p := recover(); p != nil {
-		c.err = fmt.Errorf("the tool crashed: %v\n%s", p, debug.Stack())
+		*err = fmt.Errorf("the tool crashed: %v\n%s", p, debug.Stack())
 	}
 }
 
 func (c *pendingCall) run(ctx context.Context) {
-	defer c.recoverPanic()
+	defer RecoverPanic(&c.err)
 	if c.err == nil {
 		c.result, c.err = c.action.Run(tool.WithCall(ctx, c.call.ID))
 	}

@@ -81,3 +81,23 @@ func TestAWriteThatAProgramsToolDoesNotListIsStillVerified(t *testing.T) {
 	equal(t, result.OK, false)
 	equal(t, strings.Join(result.Agents[0].FilesChanged, " "), "new")
 }
+
+func TestWhatAProgramsToolChangedBeforeItPanickedIsStillVerified(t *testing.T) {
+	for _, kind := range []tool.Kind{tool.Write, tool.Execute} {
+		w := newRepo(t, Script{"go": {Call("crash", Args{}), Echo, Echo, Echo}})
+		path := filepath.Join(w.dir, "new")
+		run := func(context.Context) (tool.Result, error) {
+			panic(os.WriteFile(path, []byte("x"), 0o666) == nil)
+		}
+		w.opts.Tools = []tool.Tool{{
+			Tool: llm.Tool{Name: "crash", Schema: json.RawMessage(`{"type":"object"}`)},
+			Plan: func(tool.Workspace, string) (tool.Action, error) {
+				return tool.Action{Effects: []tool.Effect{{Kind: kind, Target: path}}, Run: run}, nil
+			},
+		}}
+		w.opts.Settings.Mode, w.opts.Settings.Verify = tool.Auto, "test ! -e new"
+		result := w.prompt("go")
+		equal(t, result.OK, false)
+		equal(t, strings.Join(result.Agents[0].FilesChanged, " "), "new")
+	}
+}
